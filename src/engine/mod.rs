@@ -1,0 +1,4 @@
+//! The machinery under the public modules. Nothing here imports one of them.
+
+pub(crate) mod contain;
+pub(crate) mod sys;
