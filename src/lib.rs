@@ -3,3 +3,26 @@
 #![deny(unsafe_code)]
 
 mod engine;
+
+/// Runs an `async fn` on a new runtime.
+///
+/// ```
+/// #[fusee::main(worker_threads = 2)]
+/// async fn main() {
+///     assert_eq!(fusee::spawn(async { 6 * 7 }).await.unwrap(), 42);
+/// }
+/// ```
+///
+pub use fusee_macros::main;
+/// Runs an `async fn` as a test.
+///
+/// ```no_run
+/// use std::time::Duration;
+///
+/// #[fusee::test(start_paused = true)]
+/// async fn an_hour_passes_at_once() {
+///     fusee::time::sleep(Duration::from_secs(3600)).await;
+/// }
+/// ```
+///
+pub use fusee_macros::test;
