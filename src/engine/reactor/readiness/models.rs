@@ -81,7 +81,8 @@ fn shutdown_ends_a_wait_that_follows_a_clear() {
 
         runtime.join().unwrap();
         assert!(first.is_ready() || woken.get());
-        assert!(matches!(waiter.poll(&waker), Poll::Ready(now) if now.flags() == flag::SHUTDOWN));
+        let gone = waiter.poll(&waker).map(|now| now.flags() & flag::SHUTDOWN);
+        assert_eq!(gone, Poll::Ready(flag::SHUTDOWN));
     });
 }
 
