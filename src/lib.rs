@@ -3,6 +3,8 @@
 #![deny(unsafe_code)]
 
 mod engine;
+#[cfg(feature = "tokio")]
+pub mod sync;
 
 /// Runs an `async fn` on a new runtime.
 ///

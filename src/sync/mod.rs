@@ -1,0 +1,3 @@
+//! Channels and locks: all of Tokio's, which need no Tokio runtime.
+
+pub use tokio::sync::*;
