@@ -1,0 +1,133 @@
+//! Sockets, files and processes.
+
+use std::net::Ipv4Addr;
+
+use workloads::echo::connected_pair;
+use workloads::runtime::Connection;
+use workloads::{Sample, Setup, meter};
+
+use super::Rt;
+use crate::rt;
+use crate::rt::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
+use crate::rt::net::{TcpListener, TcpStream, UdpSocket};
+
+const ANY_LOOPBACK_PORT: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 0);
+
+pub struct Stream {
+    socket: TcpStream,
+    buffer: Vec<u8>,
+}
+
+impl Connection for Stream {
+    fn adopt(stream: std::net::TcpStream, buffer: Vec<u8>) -> Self {
+        stream.set_nonblocking(true).unwrap();
+        let socket = TcpStream::from_std(stream).unwrap();
+        Self { socket, buffer }
+    }
+
+    async fn receive(&mut self) -> usize {
+        self.socket.read(&mut self.buffer).await.unwrap()
+    }
+
+    async fn send(&mut self, bytes: usize) {
+        self.socket.write_all(&self.buffer[..bytes]).await.unwrap();
+    }
+}
+
+/// Clients connect and wait for the server to hang up, which leaves their ports free.
+pub fn connect_and_accept(setup: &Setup, clients: usize) -> Sample {
+    let listener = std::net::TcpListener::bind(ANY_LOOPBACK_PORT).unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let address = listener.local_addr().unwrap();
+    let mut unserved = Some(listener);
+    meter::in_tasks::<Rt, _>(setup, clients, |_, mut lane| {
+        if let Some(listener) = unserved.take() {
+            let listener = TcpListener::from_std(listener).unwrap();
+            rt::spawn(async move { while listener.accept().await.is_ok() {} });
+        }
+        async move {
+            while lane.begin(1) {
+                let mut stream = TcpStream::connect(address).await.unwrap();
+                assert_eq!(stream.read(&mut [0]).await.unwrap(), 0);
+            }
+        }
+    })
+}
+
+/// One task writes `chunk` bytes at a time and another reads them.
+pub fn bulk_tcp(setup: &Setup, chunk: usize) -> Sample {
+    meter::in_tasks::<Rt, _>(setup, 1, |_, mut lane| {
+        let [mut writer, mut reader] =
+            connected_pair().map(|end| Stream::adopt(end, vec![7; chunk]));
+        rt::spawn(async move { while reader.receive().await > 0 {} });
+        async move {
+            while lane.begin(1) {
+                writer.send(chunk).await;
+            }
+        }
+    })
+}
+
+/// Eight pairs of sockets, each bouncing one datagram.
+pub fn udp_round_trips(setup: &Setup, bytes: usize) -> Sample {
+    meter::in_tasks::<Rt, _>(setup, 8, |_, mut lane| async move {
+        let server = UdpSocket::bind(ANY_LOOPBACK_PORT).await.unwrap();
+        let client = UdpSocket::bind(ANY_LOOPBACK_PORT).await.unwrap();
+        client.connect(server.local_addr().unwrap()).await.unwrap();
+        let serving = rt::spawn(async move {
+            let mut buffer = vec![0; bytes];
+            while let Ok((length, from)) = server.recv_from(&mut buffer).await {
+                server.send_to(&buffer[..length], from).await.unwrap();
+            }
+        });
+        let mut buffer = vec![7; bytes];
+        while lane.begin(1) {
+            client.send(&buffer).await.unwrap();
+            assert_eq!(client.recv(&mut buffer).await.unwrap(), bytes);
+        }
+        serving.abort();
+    })
+}
+
+/// `fs::write`, `fs::read`, then `fs::remove_file`: overwriting instead would wait for the disk.
+pub fn whole_files(setup: &Setup, bytes: usize) -> Sample {
+    meter::in_tasks::<Rt, _>(setup, 1, |_, mut lane| async move {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, contents) = (folder.path().join("file"), vec![7; bytes]);
+        while lane.begin(1) {
+            rt::fs::write(&path, &contents).await.unwrap();
+            assert_eq!(rt::fs::read(&path).await.unwrap().len(), bytes);
+            rt::fs::remove_file(&path).await.unwrap();
+        }
+    })
+}
+
+/// Writes a file in chunks, flushes it, and reads it back in chunks.
+pub fn streamed_file(setup: &Setup, chunk: usize) -> Sample {
+    const CHUNKS: usize = 32;
+    meter::in_tasks::<Rt, _>(setup, 1, |_, mut lane| async move {
+        let mut file = rt::fs::File::from_std(tempfile::tempfile().unwrap());
+        let mut buffer = vec![7; chunk];
+        while lane.begin(CHUNKS) {
+            for _ in 0..CHUNKS {
+                file.write_all(&buffer).await.unwrap();
+            }
+            file.flush().await.unwrap();
+            file.rewind().await.unwrap();
+            for _ in 0..CHUNKS {
+                file.read_exact(&mut buffer).await.unwrap();
+            }
+            file.rewind().await.unwrap();
+        }
+    })
+}
+
+/// Runs a child and collects its output.
+pub fn processes(setup: &Setup, at_once: usize) -> Sample {
+    meter::in_tasks::<Rt, _>(setup, at_once, |_, mut lane| async move {
+        while lane.begin(1) {
+            let output = rt::process::Command::new("echo").arg("hi").output().await;
+            assert_eq!(output.unwrap().stdout, b"hi\n");
+        }
+    })
+}

@@ -1,0 +1,94 @@
+//! Sets of tasks, aborts, and the runtime's own entry points.
+
+use std::future::pending;
+use std::hint::black_box;
+use std::time::Duration;
+
+use workloads::runtime::Runtime;
+use workloads::{Sample, Setup, meter};
+
+use super::Rt;
+use crate::rt;
+
+/// Fills a `JoinSet` and drains it.
+pub fn join_set(setup: &Setup, tasks: usize) -> Sample {
+    meter::in_tasks::<Rt, _>(setup, 1, |_, mut lane| async move {
+        let mut set = rt::task::JoinSet::new();
+        while lane.begin(tasks) {
+            for _ in 0..tasks {
+                set.spawn(async { 1 });
+            }
+            let mut joined = 0;
+            while let Some(one) = set.join_next().await {
+                joined += one.unwrap();
+            }
+            assert_eq!(joined, tasks);
+        }
+    })
+}
+
+/// Spawns tasks that never finish, lets them start, aborts them and joins them.
+pub fn abort(setup: &Setup, tasks: usize) -> Sample {
+    meter::in_tasks::<Rt, _>(setup, 1, |_, mut lane| async move {
+        let mut handles = Vec::new();
+        while lane.begin(tasks) {
+            handles.extend((0..tasks).map(|_| rt::spawn(pending::<()>())));
+            // Joining the last task spawned waits for the rest on any first-in, first-out queue.
+            rt::spawn(rt::task::yield_now()).await.unwrap();
+            handles.iter().for_each(|handle| handle.abort());
+            for handle in handles.drain(..) {
+                assert!(handle.await.unwrap_err().is_cancelled());
+            }
+        }
+    })
+}
+
+/// Spawns and joins local tasks.
+pub fn local_set(setup: &Setup, tasks: usize) -> Sample {
+    let Rt(runtime) = Rt::start(setup);
+    meter::on_this_thread(setup, |mut lane| {
+        rt::task::LocalSet::new().block_on(&runtime, async {
+            let mut handles = Vec::new();
+            while lane.begin(tasks) {
+                handles.extend((0..tasks).map(|index| rt::task::spawn_local(async move { index })));
+                for (index, handle) in handles.drain(..).enumerate() {
+                    assert_eq!(handle.await.unwrap(), index);
+                }
+            }
+        });
+    })
+}
+
+/// Enters and leaves the runtime.
+pub fn block_on_ready(setup: &Setup) -> Sample {
+    let Rt(runtime) = Rt::start(setup);
+    meter::on_this_thread(setup, |mut lane| {
+        while lane.begin(1) {
+            black_box(runtime.block_on(async { black_box(1) }));
+        }
+    })
+}
+
+/// A round trip from synchronous code to a task and back.
+pub fn block_on_spawned(setup: &Setup) -> Sample {
+    let Rt(runtime) = Rt::start(setup);
+    meter::on_this_thread(setup, |mut lane| {
+        while lane.begin(1) {
+            runtime.block_on(runtime.spawn(async {})).unwrap();
+        }
+    })
+}
+
+/// A runtime's whole life, as in a test, ending with `sleepers` tasks still unfinished.
+pub fn build_and_drop(setup: &Setup, sleepers: usize) -> Sample {
+    meter::on_this_thread(setup, |mut lane| {
+        while lane.begin(1) {
+            Rt::start(setup).block_on(async {
+                for _ in 0..sleepers {
+                    rt::spawn(rt::time::sleep(Duration::from_secs(60)));
+                }
+                rt::spawn(async {}).await.unwrap();
+            });
+        }
+    })
+}

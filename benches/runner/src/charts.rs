@@ -1,0 +1,234 @@
+//! Draws the manual's charts from the same medians as its tables.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use anyhow::Result;
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+use workloads::sample::{PERCENTILES, WALL, percentile_name};
+use workloads::{Contender, Workload};
+
+use crate::results::{Results, key, median};
+use crate::table::{Line, quantity};
+
+type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+
+const FONT: &str = "sans-serif";
+const WIDTH: u32 = 900;
+const HEADING_HEIGHT: u32 = 62;
+const GRID: RGBColor = RGBColor(228, 228, 228);
+
+/// The rows of the chart of costs.
+const OPERATIONS: [&str; 8] = [
+    "timeout-ready",
+    "timeout-cancel",
+    "replace-500k",
+    "reset",
+    "expiry",
+    "timeout-requests",
+    "spawn-1k",
+    "yield-200",
+];
+
+/// From Okabe and Ito's palette, which stays distinct to the colour-blind.
+fn colour(contender: Contender) -> RGBColor {
+    match contender {
+        Contender::Fusee => RGBColor(213, 94, 0),
+        Contender::Tokio => RGBColor(0, 114, 178),
+        Contender::TokioAlt => RGBColor(86, 180, 233),
+        Contender::Smol => RGBColor(0, 158, 115),
+        Contender::Monoio => RGBColor(204, 121, 167),
+        _ => RGBColor(130, 130, 130),
+    }
+}
+
+/// Draws each chart that has results.
+pub fn draw(lines: &[Line], results: &Results) -> Result<()> {
+    let find = |id: &str, workers| {
+        lines
+            .iter()
+            .find(|l| l.row.id == id && l.workers == workers)
+    };
+
+    let both = |id| [find(id, 1), find(id, 2)];
+    let operations: Vec<_> = OPERATIONS.into_iter().flat_map(both).flatten().collect();
+    let title = "Cost of each operation (shorter is better; each row has its own scale)";
+    chart("operations", title, 900, &operations, draw_operations)?;
+
+    let scale: Vec<_> = lines.iter().filter(|l| l.row.section == "scale").collect();
+    let title = "Cost of replacing a sleep, against the number of live timers (one worker)";
+    chart("live-timers", title, 440, &scale, draw_live_timers)?;
+
+    let lateness: Vec<_> = ["late-100us", "loaded-p99"]
+        .iter()
+        .filter_map(|id| find(id, 2))
+        .collect();
+    let title = "How late timers fire (two workers; lower is better)";
+    chart("lateness", title, 440, &lateness, |area, lines| {
+        let panels = area.split_evenly((1, lines.len()));
+        let draw = |(panel, line): (_, &&Line)| draw_lateness(panel, line, results);
+        panels.iter().zip(lines).try_for_each(draw)
+    })
+}
+
+/// Opens `docs/NAME.svg`, heads it with the title and a legend, and lets `body` fill the rest.
+fn chart(
+    name: &str,
+    title: &str,
+    height: u32,
+    lines: &[&Line],
+    body: impl FnOnce(&Area, &[&Line]) -> Result<()>,
+) -> Result<()> {
+    if lines.is_empty() {
+        return Ok(());
+    }
+    let path = crate::repository().join(format!("docs/{name}.svg"));
+    let whole = SVGBackend::new(&path, (WIDTH, height)).into_drawing_area();
+    whole.fill(&WHITE)?;
+    let (heading, rest) = whole.split_vertically(HEADING_HEIGHT);
+    heading.draw_text(title, &left_aligned(21), (16, 20))?;
+    for (place, contender) in contenders(lines).into_iter().enumerate() {
+        let x = 16 + 110 * place as i32;
+        heading.draw(&Rectangle::new(
+            [(x, 42), (x + 12, 54)],
+            colour(contender).filled(),
+        ))?;
+        heading.draw_text(&contender.to_string(), &left_aligned(17), (x + 18, 48))?;
+    }
+    body(&rest, lines)?;
+    Ok(whole.present()?)
+}
+
+fn left_aligned(size: u32) -> TextStyle<'static> {
+    TextStyle::from((FONT, size)).pos(Pos::new(HPos::Left, VPos::Center))
+}
+
+fn contenders(lines: &[&Line]) -> BTreeSet<Contender> {
+    lines
+        .iter()
+        .flat_map(|line| line.medians.keys().copied())
+        .collect()
+}
+
+/// A group of labelled bars for each line: one worker on the left and two on the right.
+fn draw_operations(area: &Area, lines: &[&Line]) -> Result<()> {
+    const LONGEST_BAR: f64 = 270.0;
+    const BAR_PITCH: i32 = 13;
+    let mut top = 18;
+    for pair in lines.chunk_by(|a, b| a.row.id == b.row.id) {
+        let costs = pair.iter().flat_map(|line| line.medians.values());
+        let scale = LONGEST_BAR / costs.copied().fold(0.0, f64::max);
+        for line in pair {
+            let (left, workers) = if line.workers == 1 {
+                (16, "1 worker")
+            } else {
+                (466, "2 workers")
+            };
+            let title = format!("{}, {workers}", line.row.title.replace('`', ""));
+            area.draw_text(&title, &left_aligned(16), (left, top))?;
+            for (place, (&contender, &cost)) in line.medians.iter().enumerate() {
+                let y = top + 17 + BAR_PITCH * place as i32;
+                let (start, end) = (left + 62, left + 63 + (cost * scale) as i32);
+                area.draw_text(&contender.to_string(), &left_aligned(14), (left, y))?;
+                area.draw(&Rectangle::new(
+                    [(start, y - 5), (end, y + 5)],
+                    colour(contender).filled(),
+                ))?;
+                area.draw_text(&quantity(cost, WALL), &left_aligned(14), (end + 5, y))?;
+            }
+        }
+        let bars = pair
+            .iter()
+            .map(|line| line.medians.len())
+            .max()
+            .unwrap_or(0);
+        top += 33 + BAR_PITCH * bars as i32;
+    }
+    Ok(())
+}
+
+fn draw_live_timers(area: &Area, lines: &[&Line]) -> Result<()> {
+    let points = |contender| {
+        let point = |line: &&Line| match line.row.workload {
+            Workload::ReplaceOldest { live } => {
+                Some(((live as f64).log10(), *line.medians.get(&contender)?))
+            }
+            _ => None,
+        };
+        (contender, lines.iter().filter_map(point).collect())
+    };
+    let curves: Vec<_> = contenders(lines).into_iter().map(points).collect();
+    let label = |power: f64| match power as u32 {
+        power @ ..6 => format!("{},000", 10_u32.pow(power.saturating_sub(3))),
+        power => format!("{} million", 10_u32.pow(power - 6)),
+    };
+    draw_curves(area, "live timers", 3..7, label, &curves)
+}
+
+/// The axis counts nines, which gives the tail as much room as the bulk.
+fn draw_lateness(area: &Area, line: &Line, results: &Results) -> Result<()> {
+    let points = |&contender| {
+        let cell = key(line.row, line.workers, contender);
+        let point = |&percent: &f64| {
+            let lateness = median(&results.readings(&cell, &percentile_name(percent)))?;
+            (percent < 100.0).then(|| (-(1.0 - percent / 100.0).log10(), lateness))
+        };
+        (contender, PERCENTILES.iter().filter_map(point).collect())
+    };
+    let curves: Vec<_> = line.medians.keys().map(points).collect();
+    let axis = match line.row.workload {
+        Workload::UnderLoad => "percentile of 1 to 10 ms sleeps, every worker busy",
+        _ => "percentile of lone 100 µs sleeps",
+    };
+    let label = |nines: f64| ["0", "90", "99", "99.9"][nines as usize].into();
+    draw_curves(area, axis, 0..3, label, &curves)
+}
+
+/// Times on a logarithmic axis, against an axis with a label at each whole number.
+fn draw_curves(
+    area: &Area,
+    axis: &str,
+    span: Range<i32>,
+    label: impl Fn(f64) -> String,
+    curves: &[(Contender, Vec<(f64, f64)>)],
+) -> Result<()> {
+    let times = curves
+        .iter()
+        .flat_map(|(_, points)| points.iter().map(|point| point.1.max(1.0)));
+    let lowest = 10_f64.powf(times.clone().fold(f64::MAX, f64::min).log10().floor());
+    let highest = times.fold(lowest, f64::max) * 1.5;
+    let mut chart = ChartBuilder::on(area)
+        .margin(12)
+        .margin_right(40)
+        .x_label_area_size(48)
+        .y_label_area_size(64)
+        .build_cartesian_2d(
+            f64::from(span.start)..f64::from(span.end),
+            (lowest..highest).log_scale(),
+        )?;
+    chart
+        .configure_mesh()
+        .x_labels(span.len() + 1)
+        .x_max_light_lines(0)
+        .x_label_formatter(&|x| label(x.round()))
+        .x_desc(axis)
+        .y_label_formatter(&|nanos| round_time(*nanos))
+        .label_style((FONT, 16))
+        .bold_line_style(GRID)
+        .light_line_style(GRID.mix(0.4))
+        .draw()?;
+    for (contender, points) in curves {
+        let style = colour(*contender).filled().stroke_width(2);
+        chart.draw_series(LineSeries::new(points.iter().copied(), style).point_size(3))?;
+    }
+    Ok(())
+}
+
+/// An axis label: "10 µs" for "10.0 µs".
+fn round_time(nanos: f64) -> String {
+    quantity(nanos, WALL)
+        .replace(".00 ", " ")
+        .replace(".0 ", " ")
+}
