@@ -29,7 +29,7 @@ const OPERATIONS: [&str; 8] = [
     "expiry",
     "timeout-requests",
     "spawn-1k",
-    "yield-200",
+    "echo-64",
 ];
 
 /// From Okabe and Ito's palette, which stays distinct to the colour-blind.
@@ -55,7 +55,7 @@ pub fn draw(lines: &[Line], results: &Results) -> Result<()> {
     let both = |id| [find(id, 1), find(id, 2)];
     let operations: Vec<_> = OPERATIONS.into_iter().flat_map(both).flatten().collect();
     let title = "Cost of each operation (shorter is better; each row has its own scale)";
-    chart("operations", title, 900, &operations, draw_operations)?;
+    chart("operations", title, 876, &operations, draw_operations)?;
 
     let scale: Vec<_> = lines.iter().filter(|l| l.row.section == "scale").collect();
     let title = "Cost of replacing a sleep, against the number of live timers (one worker)";
@@ -169,21 +169,23 @@ fn draw_live_timers(area: &Area, lines: &[&Line]) -> Result<()> {
 
 /// The axis counts nines, which gives the tail as much room as the bulk.
 fn draw_lateness(area: &Area, line: &Line, results: &Results) -> Result<()> {
+    // A sample holds too few lone sleeps for a third nine.
+    let (axis, most_nines) = match line.row.workload {
+        Workload::UnderLoad => ("percentile of 1 to 10 ms sleeps, every worker busy", 3),
+        _ => ("percentile of lone 100 µs sleeps", 2),
+    };
     let points = |&contender| {
         let cell = key(line.row, line.workers, contender);
         let point = |&percent: &f64| {
             let lateness = median(&results.readings(&cell, &percentile_name(percent)))?;
-            (percent < 100.0).then(|| (-(1.0 - percent / 100.0).log10(), lateness))
+            let nines = -(1.0 - percent / 100.0).log10();
+            (nines < f64::from(most_nines) + 0.01).then_some((nines, lateness))
         };
         (contender, PERCENTILES.iter().filter_map(point).collect())
     };
     let curves: Vec<_> = line.medians.keys().map(points).collect();
-    let axis = match line.row.workload {
-        Workload::UnderLoad => "percentile of 1 to 10 ms sleeps, every worker busy",
-        _ => "percentile of lone 100 µs sleeps",
-    };
     let label = |nines: f64| ["0", "90", "99", "99.9"][nines as usize].into();
-    draw_curves(area, axis, 0..3, label, &curves)
+    draw_curves(area, axis, 0..most_nines, label, &curves)
 }
 
 /// Times on a logarithmic axis, against an axis with a label at each whole number.
@@ -194,34 +196,34 @@ fn draw_curves(
     label: impl Fn(f64) -> String,
     curves: &[(Contender, Vec<(f64, f64)>)],
 ) -> Result<()> {
-    let times = curves
+    // Plotters' own logarithmic axis crowds its labels, so this plots powers of ten.
+    let to_power = |&(x, nanos): &(f64, f64)| (x, nanos.max(1.0).log10());
+    let powers = curves
         .iter()
-        .flat_map(|(_, points)| points.iter().map(|point| point.1.max(1.0)));
-    let lowest = 10_f64.powf(times.clone().fold(f64::MAX, f64::min).log10().floor());
-    let highest = times.fold(lowest, f64::max) * 1.5;
+        .flat_map(|(_, points)| points)
+        .map(|point| to_power(point).1);
+    let lowest = powers.clone().fold(f64::MAX, f64::min).floor();
+    let highest = powers.fold(lowest + 1.0, f64::max) + 0.1;
     let mut chart = ChartBuilder::on(area)
         .margin(12)
         .margin_right(40)
         .x_label_area_size(48)
         .y_label_area_size(64)
-        .build_cartesian_2d(
-            f64::from(span.start)..f64::from(span.end),
-            (lowest..highest).log_scale(),
-        )?;
+        .build_cartesian_2d(f64::from(span.start)..f64::from(span.end), lowest..highest)?;
     chart
         .configure_mesh()
+        .max_light_lines(0)
         .x_labels(span.len() + 1)
-        .x_max_light_lines(0)
         .x_label_formatter(&|x| label(x.round()))
         .x_desc(axis)
-        .y_label_formatter(&|nanos| round_time(*nanos))
+        .y_labels((highest - lowest) as usize + 1)
+        .y_label_formatter(&|power| round_time(10_f64.powf(*power)))
         .label_style((FONT, 16))
         .bold_line_style(GRID)
-        .light_line_style(GRID.mix(0.4))
         .draw()?;
     for (contender, points) in curves {
         let style = colour(*contender).filled().stroke_width(2);
-        chart.draw_series(LineSeries::new(points.iter().copied(), style).point_size(3))?;
+        chart.draw_series(LineSeries::new(points.iter().map(to_power), style).point_size(3))?;
     }
     Ok(())
 }

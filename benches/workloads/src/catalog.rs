@@ -151,7 +151,7 @@ fn precision() -> Vec<Row> {
     let lone = |id, length, micros| {
         let title = format!("median lateness of a lone {length} sleep");
         let row = Row::new(id, title, LoneSleep(Duration::from_micros(micros)));
-        row.reading(MEDIAN).only_on(&[2]).windows(3)
+        row.reading(MEDIAN).only_on(&[2]).windows(5)
     };
     let loaded = |id, reading| {
         let title = format!("{reading} lateness under full load");

@@ -15,8 +15,8 @@ pub const LOAD: &str = "load";
 pub const BYTES: &str = "bytes";
 
 /// The percentiles that a sample of lateness holds, in nanoseconds, under [`percentile_name`].
-pub const PERCENTILES: [f64; 13] = [
-    0.0, 10.0, 25.0, 50.0, 75.0, 90.0, 95.0, 98.0, 99.0, 99.5, 99.8, 99.9, 100.0,
+pub const PERCENTILES: [f64; 12] = [
+    10.0, 25.0, 50.0, 75.0, 90.0, 95.0, 98.0, 99.0, 99.5, 99.8, 99.9, 100.0,
 ];
 pub const MEDIAN: &str = "p50";
 pub const P99: &str = "p99";
