@@ -19,7 +19,7 @@ const CHILD_LIMIT: Duration = Duration::from_secs(120);
 /// Runs `body` in a process where the current test is the only one.
 ///
 /// Call it on the test's own thread, as the whole of the test. It fails if the child fails, hangs
-/// or runs no test.
+/// or runs no test, so check for a panic inside `body` rather than with `#[should_panic]`.
 #[track_caller]
 pub fn in_child_process(body: impl FnOnce()) {
     if is_child_process() {
