@@ -3,8 +3,15 @@
 #![deny(unsafe_code)]
 
 mod engine;
+pub mod runtime;
 #[cfg(feature = "tokio")]
 pub mod sync;
+pub mod task;
+pub mod time;
+
+pub use task::spawn;
+#[cfg(feature = "tokio")]
+pub use tokio::{join, pin, select, task_local, try_join};
 
 /// Runs an `async fn` on a new runtime.
 ///

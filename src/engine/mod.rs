@@ -1,5 +1,11 @@
 //! The machinery under the public modules. Nothing here imports one of them.
 
+pub(crate) mod blocking;
+pub(crate) mod budget;
 pub(crate) mod contain;
+pub(crate) mod queue;
 pub(crate) mod reactor;
+pub(crate) mod scheduler;
 pub(crate) mod sys;
+pub(crate) mod task;
+pub(crate) mod timer;

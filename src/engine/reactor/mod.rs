@@ -5,6 +5,7 @@
 //!
 //! Locks nest in one order: the registry, the sources, then one source's waiters.
 
+mod poller;
 mod readiness;
 mod sources;
 
@@ -15,6 +16,7 @@ use std::task::Waker;
 use mio::event::Source;
 use parking_lot::RwLock;
 
+pub(crate) use self::poller::Poller;
 pub(crate) use self::readiness::{Direction, Flags, Readiness, Snapshot, Waiter, flag};
 use self::sources::Sources;
 use crate::engine::sys::sync::Mutex;
@@ -88,6 +90,13 @@ impl Reactor {
         }
     }
 
+    /// A new descriptor for the poller, which is readable while it has events.
+    #[cfg(unix)]
+    pub(crate) fn duplicate_descriptor(&self) -> io::Result<std::os::fd::OwnedFd> {
+        let registry = self.registry.read();
+        std::os::fd::AsFd::as_fd(registry.as_ref().ok_or_else(runtime_gone)?).try_clone_to_owned()
+    }
+
     /// Closes the registry and moves every waker into `wakers`. From now on each wait and each
     /// registration fails with [`runtime_gone`].
     pub(crate) fn shutdown(&self, wakers: &mut Vec<Waker>) {
@@ -110,11 +119,22 @@ impl Reactor {
 /// The error of every wait and registration on a runtime that has shut down.
 #[cold]
 pub(crate) fn runtime_gone() -> io::Error {
-    io::Error::other(
-        "the fusee runtime that drives this I/O resource has shut down; \
-         keep the runtime alive, or create the resource on the runtime that uses it",
-    )
+    io::Error::other(RuntimeGone)
 }
+
+#[derive(Debug)]
+pub(crate) struct RuntimeGone;
+
+impl std::fmt::Display for RuntimeGone {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(
+            "the fusee runtime that drives this I/O resource has shut down; \
+             keep the runtime alive, or create the resource on the runtime that uses it",
+        )
+    }
+}
+
+impl std::error::Error for RuntimeGone {}
 
 fn flags_of(event: &mio::event::Event) -> Flags {
     let when = |happened: bool, flags: Flags| if happened { flags } else { 0 };

@@ -13,6 +13,18 @@ mod real {
 
     use std::time::Duration;
 
+    /// Waits for another thread that is about to make `done` true.
+    pub(crate) fn spin_until(done: impl Fn() -> bool) {
+        let backoff = crossbeam_utils::Backoff::new();
+        while !done() {
+            if backoff.is_completed() {
+                std::thread::sleep(Duration::from_micros(1));
+            } else {
+                backoff.snooze();
+            }
+        }
+    }
+
     /// A condition variable whose waits take and return the guard, as loom's do.
     #[derive(Default)]
     pub(crate) struct Condvar(parking_lot::Condvar);
@@ -67,6 +79,12 @@ mod modelled {
     pub(crate) use loom::sync::{MutexGuard, atomic};
 
     use std::time::Duration;
+
+    pub(crate) fn spin_until(done: impl Fn() -> bool) {
+        while !done() {
+            loom::thread::yield_now();
+        }
+    }
 
     /// loom's `thread_local!` with the `const` form that the real one takes.
     macro_rules! modelled_thread_local {

@@ -1,0 +1,7 @@
+//! A runtime's threads, and the pool that hands them blocking jobs.
+
+mod pool;
+mod threads;
+
+pub(crate) use pool::{Lane, Pool, Recruit};
+pub(crate) use threads::Threads;

@@ -1,0 +1,78 @@
+//! Starts threads and joins them, so that a dropped runtime leaves none.
+
+use std::io;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+use slab::Slab;
+
+#[derive(Default)]
+pub(crate) struct Threads {
+    handles: Mutex<Handles>,
+    all_ended: Condvar,
+}
+
+#[derive(Default)]
+struct Handles {
+    running: Slab<JoinHandle<()>>,
+    /// Each thread that ends joins the one before it, so at most one handle is left over.
+    last_ended: Option<JoinHandle<()>>,
+}
+
+impl Threads {
+    /// Runs `main`, which must not unwind, on a new thread.
+    pub(crate) fn spawn(
+        self: &Arc<Self>,
+        builder: thread::Builder,
+        main: impl FnOnce() + Send + 'static,
+    ) -> io::Result<()> {
+        let mut handles = self.handles.lock();
+        let entry = handles.running.vacant_entry();
+        let (threads, key) = (self.clone(), entry.key());
+        entry.insert(builder.spawn(move || {
+            main();
+            threads.end(key);
+        })?);
+        Ok(())
+    }
+
+    fn end(&self, key: usize) {
+        let mut handles = self.handles.lock();
+        let own = handles.running.remove(key);
+        let previous = handles.last_ended.replace(own);
+        if handles.running.is_empty() {
+            self.all_ended.notify_all();
+        }
+        drop(handles);
+        join(previous);
+    }
+
+    /// Waits for every thread to end, or for `timeout`. One of the threads itself waits for none:
+    /// the others may be waiting for it.
+    pub(crate) fn join_all(&self, timeout: Duration) {
+        let mut handles = self.handles.lock();
+        if !handles.running.is_empty() || handles.last_ended.is_some() {
+            let own = thread::current().id();
+            let mut all = handles
+                .running
+                .iter()
+                .map(|(_, handle)| handle)
+                .chain(&handles.last_ended);
+            if timeout.is_zero() || all.any(|handle| handle.thread().id() == own) {
+                return;
+            }
+        }
+        self.all_ended
+            .wait_while_for(&mut handles, |handles| !handles.running.is_empty(), timeout);
+        let last = handles.last_ended.take();
+        drop(handles);
+        join(last);
+    }
+}
+
+fn join(thread: Option<JoinHandle<()>>) {
+    // The panic hook has reported a panic already.
+    let _ = thread.map(JoinHandle::join);
+}

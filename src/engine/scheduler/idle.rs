@@ -1,0 +1,284 @@
+//! Which workers are parked, and whom to wake for new work.
+//!
+//! A worker is *parked*, *searching* (awake, and yet to find a task) or running. New work wakes a
+//! parked worker only if none is searching, and the last searcher to find a task wakes the next if
+//! work is left. So a burst costs its producer one wake.
+//!
+//! A wake-up would be lost if the producer read the counts just before a worker parked, and that
+//! worker read the queues just before the push. Each side therefore writes, fences, then reads:
+//!
+//! ```text
+//! producer: push the task     ; fence ; read the counts
+//! worker:   change the counts ; fence ; read the queues
+//! ```
+//!
+//! One fence comes first, so at least one side sees the other's write.
+//!
+//! A worker that was woken for next to nothing *naps*: it parks with a short deadline, and other
+//! workers' pushes do not wake anyone meanwhile. Their tasks wait for the nap's end at most.
+//!
+//! The lock also decides when the lookout's alarm runs, and when a paused clock may advance.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::engine::sys::Alarm;
+use crate::engine::sys::sync::Mutex;
+use crate::engine::sys::sync::atomic::Ordering::{Relaxed, SeqCst};
+use crate::engine::sys::sync::atomic::{AtomicBool, AtomicU64, fence};
+use crate::engine::timer::Tick;
+
+const SEARCHING: u64 = 1;
+const PARKED: u64 = 1 << 21;
+const NAPPING: u64 = 1 << 42;
+
+/// An alarm that starts again within this time is left running, since starting and stopping it
+/// would cost more than the lookout's wake.
+const FREQUENT: u64 = 250_000;
+
+#[derive(Clone, Copy)]
+struct Counts(u64);
+
+impl Counts {
+    #[inline]
+    fn of(self, unit: u64) -> usize {
+        (self.0 / unit % PARKED) as usize
+    }
+}
+
+/// Why a parked worker is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Need {
+    /// A running worker has tasks to spare.
+    Share,
+    /// There is work that no running worker owns.
+    Serve,
+    /// A worker is stuck, and it may count as searching.
+    Rescue,
+}
+
+/// The lookout's alarm, and how it is to run.
+pub(super) struct Watch {
+    pub(super) alarm: Arc<Alarm>,
+    pub(super) period: Duration,
+    /// Whether it also runs while no worker is parked. For rescue, running workers watch each other.
+    pub(super) when_all_run: bool,
+}
+
+pub(super) struct Idle {
+    /// Relaxed throughout: the fences order it against the queues.
+    counts: AtomicU64,
+    /// Whether a nap has saved a wake. Relaxed: it only decides whether to nap again.
+    nap_was_useful: AtomicBool,
+    workers: usize,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Parked workers, and whether each naps. The last is woken first, as its cache is warmest.
+    parked: Vec<(usize, bool)>,
+    /// Work outside the workers that holds back a paused clock.
+    holds: usize,
+    /// Changes whenever a worker wakes or a hold is taken.
+    epoch: u64,
+    /// Shutdown takes it, so that its descriptor closes when the lookout ends.
+    watch: Option<Watch>,
+    alarm_runs: bool,
+    alarm_started_at: Tick,
+    alarm_is_frequent: bool,
+}
+
+impl Idle {
+    pub(super) fn new(workers: usize, watch: Option<Watch>) -> Self {
+        Self {
+            counts: AtomicU64::new(0),
+            nap_was_useful: AtomicBool::new(false),
+            workers,
+            state: Mutex::new(State {
+                watch,
+                ..State::default()
+            }),
+        }
+    }
+
+    #[inline]
+    fn counts(&self) -> Counts {
+        Counts(self.counts.load(Relaxed))
+    }
+
+    /// How many workers are not parked.
+    #[inline]
+    pub(super) fn awake(&self) -> usize {
+        self.workers - self.counts().of(PARKED)
+    }
+
+    /// Call after making work visible. Returns a worker to unpark, which now counts as searching.
+    #[inline]
+    pub(super) fn worker_to_wake(&self, need: Need) -> Option<usize> {
+        fence(SeqCst);
+        if self.wants_wake(need) {
+            self.take_parked(need)
+        } else {
+            None
+        }
+    }
+
+    #[inline]
+    fn wants_wake(&self, need: Need) -> bool {
+        let counts = self.counts();
+        if counts.of(PARKED) == 0 || (counts.of(SEARCHING) > 0 && need != Need::Rescue) {
+            return false;
+        }
+        let left_to_nap = need == Need::Share && counts.of(NAPPING) > 0;
+        if left_to_nap && !self.nap_was_useful.load(Relaxed) {
+            self.nap_was_useful.store(true, Relaxed);
+        }
+        !left_to_nap
+    }
+
+    fn take_parked(&self, need: Need) -> Option<usize> {
+        let mut state = self.state.lock();
+        let last = state
+            .parked
+            .len()
+            .checked_sub(1)
+            .filter(|_| self.wants_wake(need))?;
+        Some(self.unlist(&mut state, last))
+    }
+
+    fn unlist(&self, state: &mut State, position: usize) -> usize {
+        let (worker, naps) = state.parked.remove(position);
+        self.counts
+            .fetch_sub(PARKED + u64::from(naps) * NAPPING - SEARCHING, Relaxed);
+        state.epoch += 1;
+        worker
+    }
+
+    /// Lists a worker as parked. It must then look at the queues once more before it sleeps.
+    ///
+    /// Returns whether it naps, which it does only if it `would_nap` and another worker is awake.
+    pub(super) fn enter(&self, worker: usize, searching: bool, would_nap: bool, now: Tick) -> bool {
+        let mut state = self.state.lock();
+        let naps = would_nap && state.parked.len() + 1 < self.workers;
+        state.parked.push((worker, naps));
+        self.counts.fetch_add(
+            PARKED + u64::from(naps) * NAPPING - u64::from(searching),
+            Relaxed,
+        );
+        if state.parked.len() == self.workers && !state.alarm_is_frequent {
+            self.stop_alarm(&mut state);
+        }
+        self.start_alarm_if_needed(&mut state, now);
+        drop(state);
+        fence(SeqCst);
+        naps
+    }
+
+    /// Makes a worker that has woken a searcher. Returns true if another thread asked for it.
+    pub(super) fn leave(&self, worker: usize, now: Tick) -> bool {
+        let mut state = self.state.lock();
+        let position = state
+            .parked
+            .iter()
+            .rposition(|&(parked, _)| parked == worker);
+        if let Some(position) = position {
+            self.unlist(&mut state, position);
+        }
+        self.start_alarm_if_needed(&mut state, now);
+        position.is_none()
+    }
+
+    /// Returns true if the caller was the last searcher, and must look for work that it leaves.
+    pub(super) fn stop_searching(&self) -> bool {
+        let before = Counts(self.counts.fetch_sub(SEARCHING, Relaxed));
+        fence(SeqCst);
+        before.of(SEARCHING) == 1 && before.of(PARKED) > 0
+    }
+
+    pub(super) fn take_nap_was_useful(&self) -> bool {
+        self.nap_was_useful.swap(false, Relaxed)
+    }
+}
+
+/// The lookout's alarm.
+///
+/// Every change that makes it needed happens under the lock, and is followed by a worker's `enter`
+/// or `leave`, which starts it. It is stopped only under the lock, while it is not needed.
+impl Idle {
+    /// The watch, if the workers are in a state that needs it.
+    fn needed_watch<'a>(&self, state: &'a State) -> Option<&'a Watch> {
+        let parked = state.parked.len();
+        state
+            .watch
+            .as_ref()
+            .filter(|watch| parked < self.workers && (watch.when_all_run || parked > 0))
+    }
+
+    fn start_alarm_if_needed(&self, state: &mut State, now: Tick) {
+        if let Some(watch) = self.needed_watch(state).filter(|_| !state.alarm_runs) {
+            watch.alarm.start(watch.period);
+            state.alarm_runs = true;
+            state.alarm_is_frequent = now.saturating_sub(state.alarm_started_at) < FREQUENT;
+            state.alarm_started_at = now;
+        }
+    }
+
+    fn stop_alarm(&self, state: &mut State) {
+        if let Some(watch) = state.watch.as_ref().filter(|_| state.alarm_runs) {
+            watch.alarm.stop();
+            state.alarm_runs = false;
+        }
+    }
+
+    /// Starts or stops the alarm as needed, and returns it until the runtime shuts down.
+    pub(super) fn review_alarm(&self, now: Tick) -> Option<Arc<Alarm>> {
+        let mut state = self.state.lock();
+        if state.alarm_runs && self.needed_watch(&state).is_none() {
+            self.stop_alarm(&mut state);
+            // If it is wanted again at once, transitions are still frequent.
+            state.alarm_started_at = now;
+        }
+        self.start_alarm_if_needed(&mut state, now);
+        Some(state.watch.as_ref()?.alarm.clone())
+    }
+
+    /// Ends the lookout's wait for good.
+    pub(super) fn close_alarm(&self) {
+        if let Some(watch) = self.state.lock().watch.take() {
+            watch.alarm.ring();
+        }
+    }
+}
+
+/// Quiet: every worker is parked and nothing holds the clock.
+impl Idle {
+    pub(super) fn hold(&self) {
+        let mut state = self.state.lock();
+        state.holds += 1;
+        state.epoch += 1;
+    }
+
+    /// Returns true if that was the last hold.
+    pub(super) fn release(&self) -> bool {
+        let mut state = self.state.lock();
+        state.holds -= 1;
+        state.holds == 0
+    }
+
+    pub(super) fn is_held(&self) -> bool {
+        self.state.lock().holds > 0
+    }
+
+    /// Names the present spell of quiet, if there is one.
+    pub(super) fn quiet(&self) -> Option<u64> {
+        let state = self.state.lock();
+        (state.parked.len() == self.workers && state.holds == 0).then_some(state.epoch)
+    }
+
+    /// Runs `act` if the spell has not been broken, and keeps it unbroken meanwhile.
+    pub(super) fn while_quiet<R>(&self, spell: u64, act: impl FnOnce() -> R) -> Option<R> {
+        let state = self.state.lock();
+        (state.epoch == spell).then(act)
+    }
+}

@@ -1,0 +1,110 @@
+//! What a worker with no tasks does: it plans its `next_wake`, lists itself as idle, looks for
+//! work once more, and sleeps. `idle` and `parker` explain why no wake-up is lost.
+
+use super::auto_advance::Advance;
+use super::worker::Worker;
+use crate::engine::timer::{NEVER, Tick, real_now};
+
+/// A worker that woke for others' tasks, and ran out within this time, cost more than it gave.
+const WASTED_WAKE: u64 = 30_000;
+/// How long such a worker naps.
+const NAP: u64 = if cfg!(all(test, fusee_loom)) {
+    0
+} else {
+    60_000
+};
+
+impl Worker {
+    /// Sleeps until there may be work, and no later than `limit` by the system's clock.
+    pub(super) fn park(&self, limit: Tick) {
+        let (scheduler, seat) = (&self.scheduler, self.seat());
+        let (time, hooks) = (&scheduler.time, &scheduler.config);
+        if hooks.on_thread_park.is_set() {
+            hooks.on_thread_park.call();
+            if self.has_own_work() {
+                return hooks.on_thread_unpark.call();
+            }
+        }
+
+        let now = real_now();
+        let next_wake = self.plan_park(now);
+        if next_wake <= time.now_at(now) {
+            time.end_park(&seat.wheel);
+            hooks.on_thread_unpark.call();
+            return self.maintain_at(now);
+        }
+        let would_nap =
+            NAP > 0 && self.woke_to_share.get() && self.round.busy_for(now) < WASTED_WAKE;
+        let naps = self.enter_idle(would_nap && !time.is_paused(), now);
+        let limit = if naps { limit.min(now + NAP) } else { limit };
+        let deadline = time
+            .to_real(next_wake)
+            .into_iter()
+            .chain(Some(limit))
+            .min()
+            .filter(|&tick| tick != NEVER);
+
+        let (mut ready, mut polled_io, mut advanced) = (self.wakers.take(), false, false);
+        let can_steal = !naps && scheduler.idle.awake() > 0 && self.peers_have_tasks();
+        if !can_steal && !self.has_outside_work() {
+            seat.stats.parks_and_unparks.add(1);
+            match self.try_auto_advance(&mut ready) {
+                Advance::NotQuiet => polled_io = seat.parker.park(deadline, &mut ready),
+                Advance::LeftToPoller => seat.parker.park_on_its_own(deadline),
+                Advance::FoundWork => {}
+                Advance::Done => advanced = true,
+            }
+            seat.stats.parks_and_unparks.add(1);
+        }
+        self.wakers.set(ready);
+
+        let now = real_now();
+        let summoned = self.leave_idle(now);
+        self.woke_to_share
+            .set(summoned || can_steal || (naps && scheduler.idle.take_nap_was_useful()));
+        if polled_io {
+            self.round.note_io_polled(now);
+        }
+        hooks.on_thread_unpark.call();
+        self.deliver(|_| {});
+        if advanced {
+            self.deliver(|fired| scheduler.fire_all_due(fired));
+        }
+        self.maintain_at(now);
+    }
+
+    /// Returns the worker's `next_wake`, by the runtime's clock.
+    pub(super) fn plan_park(&self, real_now: Tick) -> Tick {
+        let time = &self.scheduler.time;
+        time.plan_park(&self.seat().wheel, time.now_at(real_now))
+            .min(self.scheduler.stuck_next_wake())
+    }
+
+    /// Returns whether the worker naps.
+    pub(super) fn enter_idle(&self, would_nap: bool, now: Tick) -> bool {
+        self.end_round(now);
+        self.seat().pulse.park_or_unpark();
+        self.scheduler
+            .idle
+            .enter(self.index, self.searching.take(), would_nap, now)
+    }
+
+    /// Returns whether another thread asked for the worker.
+    pub(super) fn leave_idle(&self, now: Tick) -> bool {
+        let (scheduler, seat) = (&self.scheduler, self.seat());
+        scheduler.time.end_park(&seat.wheel);
+        seat.pulse.park_or_unpark();
+        self.round.restart(now);
+        self.searching.set(true);
+        scheduler.idle.leave(self.index, now)
+    }
+
+    pub(super) fn has_own_work(&self) -> bool {
+        !self.queue.is_empty() || self.root.is_woken()
+    }
+
+    /// Whether another thread has left work for any worker to take.
+    pub(super) fn has_outside_work(&self) -> bool {
+        !self.scheduler.injector.is_empty() || self.root.has_remote_wake()
+    }
+}

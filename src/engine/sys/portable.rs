@@ -1,0 +1,70 @@
+//! The back end for systems other than Linux: timed waits are as precise as `mio` and std make them.
+
+use std::io;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+
+/// A periodic timer. Starting it wakes the thread that waits on it, to begin the first period.
+pub(crate) struct Alarm {
+    period: Mutex<Option<Duration>>,
+    changed: Condvar,
+}
+
+impl Alarm {
+    pub(crate) fn new() -> io::Result<Self> {
+        Ok(Self {
+            period: Mutex::new(None),
+            changed: Condvar::new(),
+        })
+    }
+
+    pub(crate) fn start(&self, period: Duration) {
+        *self.period.lock() = Some(period);
+        self.changed.notify_one();
+    }
+
+    pub(crate) fn stop(&self) {
+        *self.period.lock() = None;
+    }
+
+    /// Ends the current or the next wait at once.
+    pub(crate) fn ring(&self) {
+        self.start(Duration::ZERO);
+    }
+
+    /// Waits for the alarm. Starting it ends the wait early.
+    pub(crate) fn wait(&self) {
+        let mut period = self.period.lock();
+        match *period {
+            Some(timeout) => drop(self.changed.wait_for(&mut period, timeout)),
+            None => self.changed.wait(&mut period),
+        }
+    }
+}
+
+/// Leaves the deadline to the timeout of the wait.
+pub(crate) struct PollTimer;
+
+impl PollTimer {
+    /// Whether the timer ends a wait by itself, so that the wait needs no timeout.
+    pub(crate) const ENDS_WAITS: bool = false;
+
+    pub(crate) fn new(_: &mio::Registry, _: mio::Token) -> io::Result<Self> {
+        Ok(Self)
+    }
+
+    pub(crate) fn set(&self, _: Option<Duration>) {}
+}
+
+pub(crate) fn precisely<R>(wait: impl FnOnce() -> R) -> R {
+    wait()
+}
+
+pub(crate) fn cycles_are_trusted() -> bool {
+    false
+}
+
+pub(crate) fn cycles() -> u64 {
+    0
+}

@@ -1,0 +1,86 @@
+//! A lock for holds that are short, bounded and rarely contended.
+//!
+//! It keeps no list of waiters, so unlocking is a plain store and a hold costs one atomic
+//! instruction where a mutex costs two. Arming and cancelling a timer are one hold each. A waiter
+//! spins, then yields, then sleeps, so a holder that lost its core gets it back at any priority.
+
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use super::sync::atomic::AtomicBool;
+use super::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use super::sync::{UnsafeCell, spin_until};
+
+pub(crate) struct ShortLock<T> {
+    locked: AtomicBool,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: `value` is reached only through a guard, and `locked` admits one guard at a time.
+unsafe impl<T: Send> Sync for ShortLock<T> {}
+
+impl<T> ShortLock<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self {
+            locked: AtomicBool::new(false),
+            value: UnsafeCell::new(value),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn lock(&self) -> ShortGuard<'_, T> {
+        // Acquire: pairs with the Release in the last guard's drop.
+        while self.locked.swap(true, Acquire) {
+            self.wait();
+        }
+        ShortGuard {
+            lock: self,
+            borrow: PhantomData,
+        }
+    }
+
+    #[cold]
+    fn wait(&self) {
+        // Relaxed: only a hint to try the swap again.
+        spin_until(|| !self.locked.load(Relaxed));
+    }
+}
+
+impl<T: Default> Default for ShortLock<T> {
+    fn default() -> Self {
+        Self::new(T::default())
+    }
+}
+
+pub(crate) struct ShortGuard<'a, T> {
+    lock: &'a ShortLock<T>,
+    /// Makes the guard `Sync` only if `T` is.
+    borrow: PhantomData<&'a mut T>,
+}
+
+impl<T> Deref for ShortGuard<'_, T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        // SAFETY: this is the only guard.
+        self.lock.value.with(|value| unsafe { &*value })
+    }
+}
+
+impl<T> DerefMut for ShortGuard<'_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: this is the only guard, and it is borrowed mutably.
+        self.lock.value.with_mut(|value| unsafe { &mut *value })
+    }
+}
+
+impl<T> Drop for ShortGuard<'_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        self.lock.locked.store(false, Release);
+    }
+}

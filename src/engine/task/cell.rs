@@ -1,0 +1,329 @@
+//! The task's allocation, and the operations that need to know the type of its future.
+//!
+//! Each `SAFETY:` comment leans on the table in `state`, which says who owns what in each phase.
+
+#![allow(unsafe_code)]
+
+use std::any::Any;
+use std::mem::ManuallyDrop;
+use std::num::NonZeroU64;
+use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+use std::pin::Pin;
+use std::ptr::NonNull;
+use std::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
+
+use super::current::{run_as, wake_if_running};
+use super::handles::{Abort, Runnable};
+use super::live::LiveTasks;
+use super::state::{Complete, State, Suspend, Wake};
+use crate::engine::contain::contain;
+use crate::engine::sys::WakerSlot;
+use crate::engine::sys::sync::UnsafeCell;
+
+/// What a task needs of whatever runs it.
+pub(crate) trait Schedule: Sized + Send + Sync + 'static {
+    /// Queues a task that was woken.
+    fn schedule(task: Runnable<Self>);
+
+    /// Where task `id` waits between polls, so that shutdown can find it.
+    fn live_tasks(&self, id: NonZeroU64) -> &LiveTasks;
+
+    /// Takes the scheduler out of a task that is being freed.
+    #[inline]
+    fn recycle(self) {}
+}
+
+/// Why a task has no output.
+pub(crate) enum Failure {
+    Cancelled,
+    Panicked(Box<dyn Any + Send>),
+}
+
+pub(super) struct Header {
+    pub(super) state: State,
+    pub(super) vtable: &'static Vtable,
+    pub(super) id: NonZeroU64,
+    pub(super) spawned_at: &'static Location<'static>,
+    pub(super) join_waker: WakerSlot,
+    /// The task's key in its [`LiveTasks`]. It belongs to the claimant.
+    live_key: UnsafeCell<Option<u32>>,
+}
+
+/// The start of every task of one scheduler type.
+#[repr(C)]
+pub(super) struct Prefix<S> {
+    header: Header,
+    pub(super) scheduler: S,
+}
+
+#[repr(C)]
+struct Cell<F: Future, S> {
+    prefix: Prefix<S>,
+    stage: UnsafeCell<Stage<F>>,
+}
+
+/// The future until the task is complete, then the output until it is taken.
+#[repr(C)]
+union Stage<F: Future> {
+    future: ManuallyDrop<F>,
+    output: ManuallyDrop<Result<F::Output, Failure>>,
+}
+
+/// What became of a claimant's reference after a poll.
+pub(super) enum Polled {
+    /// It is released.
+    Waiting,
+    /// It is still the claimant's, as is the claim.
+    Requeue,
+    /// It is released.
+    Finished,
+}
+
+pub(super) struct Vtable {
+    /// The caller has the claim and a reference.
+    pub(super) poll: unsafe fn(NonNull<Header>) -> Polled,
+    /// The caller gives up the claim and a reference.
+    pub(super) cancel: unsafe fn(NonNull<Header>),
+    /// The caller gives up the reference of a task that it has just made queued.
+    pub(super) schedule: unsafe fn(NonNull<Header>),
+    /// The caller owns the output, which moves to a `Result<Output, Failure>` at the address given.
+    pub(super) take_output: unsafe fn(NonNull<Header>, *mut ()),
+    /// The caller gives up the last reference to a task whose output is gone.
+    pub(super) free: unsafe fn(NonNull<Header>),
+}
+
+/// Allocates a queued task with two references: a `Runnable`'s and a join handle's.
+#[inline(always)]
+pub(super) fn allocate<F: Future + 'static, S: Schedule>(
+    future: F,
+    scheduler: S,
+    id: NonZeroU64,
+    spawned_at: &'static Location<'static>,
+) -> NonNull<Header> {
+    // Allocating first lets the future be written straight into place.
+    let room = Box::leak(Box::<Cell<F, S>>::new_uninit());
+    let header = Header {
+        state: State::new(),
+        vtable: &Cell::<F, S>::VTABLE,
+        id,
+        spawned_at,
+        join_waker: WakerSlot::empty(),
+        live_key: UnsafeCell::new(None),
+    };
+    let stage = UnsafeCell::new(Stage {
+        future: ManuallyDrop::new(future),
+    });
+    NonNull::from(room.write(Cell {
+        prefix: Prefix { header, scheduler },
+        stage,
+    }))
+    .cast()
+}
+
+impl<F: Future + 'static, S: Schedule> Cell<F, S> {
+    const VTABLE: Vtable = Vtable {
+        poll: Self::poll,
+        cancel: Self::cancel,
+        schedule: Self::schedule,
+        take_output: Self::take_output,
+        free: Self::free,
+    };
+
+    /// The caller holds a reference for as long as it uses the result.
+    unsafe fn at<'a>(task: NonNull<Header>) -> &'a Self {
+        // SAFETY: this vtable is only ever put in a `Self`, which starts with its header.
+        unsafe { task.cast().as_ref() }
+    }
+
+    unsafe fn poll(task: NonNull<Header>) -> Polled {
+        // SAFETY: the caller holds a reference, and `cell` is not used once that is released.
+        let cell = unsafe { Self::at(task) };
+        let header = &cell.prefix.header;
+        // SAFETY: the waker borrows the caller's reference, and is never dropped.
+        let waker = ManuallyDrop::new(unsafe { Waker::new(task.as_ptr().cast(), &WAKER) });
+        let (polled, woke_itself) = run_as(header.id, || {
+            catch_unwind(AssertUnwindSafe(|| {
+                cell.stage.with_mut(|stage| {
+                    // SAFETY: the claimant owns the future, which never moves out of the task.
+                    let future = unsafe { Pin::new_unchecked(&mut *(*stage).future) };
+                    future.poll(&mut Context::from_waker(&waker))
+                })
+            }))
+        });
+        let output = match polled {
+            Ok(Poll::Ready(output)) => Ok(output),
+            Err(payload) => Err(Failure::Panicked(payload)),
+            Ok(Poll::Pending) => {
+                // SAFETY: the caller has the claim and a reference.
+                match unsafe {
+                    suspend(
+                        task,
+                        cell.prefix.scheduler.live_tasks(header.id),
+                        woke_itself,
+                    )
+                } {
+                    Suspend::Waiting => return Polled::Waiting,
+                    Suspend::Requeue => return Polled::Requeue,
+                    Suspend::Cancel => Err(Failure::Cancelled),
+                }
+            }
+        };
+        // SAFETY: the claim and the reference are still the caller's.
+        unsafe { Self::finish(task, output) };
+        Polled::Finished
+    }
+
+    unsafe fn cancel(task: NonNull<Header>) {
+        // SAFETY: passed on to the caller.
+        unsafe { Self::finish(task, Err(Failure::Cancelled)) }
+    }
+
+    /// Replaces the future by its output, and gives up the claim and a reference.
+    unsafe fn finish(task: NonNull<Header>, mut output: Result<F::Output, Failure>) {
+        // SAFETY: the caller holds a reference, and `cell` is not used once that is released.
+        let cell = unsafe { Self::at(task) };
+        let header = &cell.prefix.header;
+        run_as(header.id, || {
+            // SAFETY: the claimant owns the future, and this is the one place that drops it.
+            let drop_future = || {
+                cell.stage
+                    .with_mut(|stage| unsafe { ManuallyDrop::drop(&mut (*stage).future) })
+            };
+            if let Err(payload) = catch_unwind(AssertUnwindSafe(drop_future)) {
+                // The first panic is the one to report.
+                let mut unwanted = Err(Failure::Panicked(payload));
+                if !matches!(output, Err(Failure::Panicked(_))) {
+                    std::mem::swap(&mut output, &mut unwanted);
+                }
+                contain(|| drop(unwanted));
+            }
+        });
+        // SAFETY: the claimant owns the stage until it completes the task.
+        cell.stage
+            .with_mut(|stage| unsafe { (*stage).output = ManuallyDrop::new(output) });
+
+        let mut references = 1;
+        // SAFETY: the key is the claimant's.
+        if let Some(key) = header.live_key.with(|key| unsafe { *key }) {
+            // The list's reference is released together with ours.
+            let listed = ManuallyDrop::new(cell.prefix.scheduler.live_tasks(header.id).remove(key));
+            references += usize::from(listed.is_some());
+        }
+        match header.state.complete(references) {
+            Complete::Released => return,
+            // SAFETY: JOIN_WAKER was set when we set COMPLETE, so the waker is ours.
+            Complete::WakeJoiner => contain(|| unsafe { header.join_waker.take() }.wake()),
+            Complete::DropOutput => {
+                // SAFETY: there is no join handle, so the output is ours.
+                let drop_output = || {
+                    cell.stage
+                        .with_mut(|stage| unsafe { ManuallyDrop::drop(&mut (*stage).output) })
+                };
+                run_as(header.id, || contain(drop_output));
+            }
+        }
+        if header.state.release(references) {
+            // SAFETY: those were the last references, so the output has been taken or dropped.
+            unsafe { Self::free(task) };
+        }
+    }
+
+    unsafe fn schedule(task: NonNull<Header>) {
+        // SAFETY: the caller hands over a queued task's reference, and its scheduler is an `S`.
+        S::schedule(unsafe { Runnable::queued(task) });
+    }
+
+    unsafe fn take_output(task: NonNull<Header>, to: *mut ()) {
+        // SAFETY: the caller owns the output, and `to` has room for its type.
+        unsafe {
+            let output = Self::at(task)
+                .stage
+                .with_mut(|stage| ManuallyDrop::take(&mut (*stage).output));
+            to.cast::<Result<F::Output, Failure>>().write(output);
+        }
+    }
+
+    unsafe fn free(task: NonNull<Header>) {
+        // SAFETY: `allocate` made this box, and no other reference is left.
+        let cell = unsafe { Box::from_raw(task.cast::<Self>().as_ptr()) };
+        cell.prefix.scheduler.recycle();
+    }
+}
+
+/// Ends a pending poll. A task enters the list only now, so one that never waits never does.
+///
+/// The caller has the claim and a reference.
+#[inline]
+unsafe fn suspend(
+    task: NonNull<Header>,
+    live_tasks: *const LiveTasks,
+    woke_itself: bool,
+) -> Suspend {
+    // SAFETY: the caller's reference keeps the task, and so its scheduler's list, alive until
+    // `State::suspend` releases it. The key is the claimant's.
+    unsafe {
+        let header = task.as_ref();
+        if header.live_key.with(|key| (*key).is_none()) {
+            header.state.list();
+            match (*live_tasks).insert(Abort::adopt(task)) {
+                Some(key) => header.live_key.with_mut(|slot| *slot = Some(key)),
+                None => return Suspend::Cancel,
+            }
+        }
+        header.state.suspend(woke_itself)
+    }
+}
+
+/// Gives up one reference.
+#[inline]
+pub(super) unsafe fn release(task: NonNull<Header>) {
+    // SAFETY: the caller's reference is good until it is released, and the last one frees.
+    unsafe {
+        if task.as_ref().state.release(1) {
+            (task.as_ref().vtable.free)(task);
+        }
+    }
+}
+
+/// One static for all tasks, so that `Waker::will_wake` recognises a clone.
+static WAKER: RawWakerVTable = RawWakerVTable::new(clone_waker, wake, wake_by_ref, drop_waker);
+
+/// `data` is the pointer of a waker that is alive, as it is in each of the four functions below.
+unsafe fn task_of(data: *const ()) -> NonNull<Header> {
+    // SAFETY: a waker is made only from a task's pointer.
+    unsafe { NonNull::new_unchecked(data.cast_mut().cast()) }
+}
+
+unsafe fn clone_waker(data: *const ()) -> RawWaker {
+    // SAFETY: the waker holds a reference.
+    unsafe { task_of(data).as_ref() }.state.add_reference();
+    RawWaker::new(data, &WAKER)
+}
+
+unsafe fn wake(data: *const ()) {
+    // SAFETY: the waker holds a reference, which it gives up as `State::wake` says.
+    unsafe {
+        let task = task_of(data);
+        match task.as_ref().state.wake() {
+            Wake::Schedule => (task.as_ref().vtable.schedule)(task),
+            Wake::Free => (task.as_ref().vtable.free)(task),
+            Wake::Nothing => {}
+        }
+    }
+}
+
+unsafe fn wake_by_ref(data: *const ()) {
+    // SAFETY: the waker holds a reference, and `State::wake_by_ref` adds the one that is queued.
+    unsafe {
+        let task = task_of(data);
+        let header = task.as_ref();
+        if !wake_if_running(header.id) && header.state.wake_by_ref() {
+            (header.vtable.schedule)(task);
+        }
+    }
+}
+
+unsafe fn drop_waker(data: *const ()) {
+    // SAFETY: the waker holds a reference.
+    unsafe { release(task_of(data)) }
+}

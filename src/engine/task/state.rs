@@ -1,0 +1,278 @@
+//! A task's state word.
+//!
+//! ```text
+//! | references | LISTED | JOIN_WAKER | JOINABLE | CANCELLED | COMPLETE | CLAIMED | WOKEN |
+//! ```
+//!
+//! | phase    | bits              | the future or output belongs to                       |
+//! |----------|-------------------|-------------------------------------------------------|
+//! | waiting  | none              | nobody; the first waker makes a `Runnable`            |
+//! | queued   | WOKEN             | nobody; whoever claims it                             |
+//! | claimed  | CLAIMED (+ WOKEN) | the claimant, who polls again if WOKEN was set        |
+//! | complete | COMPLETE          | the join handle if JOINABLE was set, else the claimant |
+//!
+//! The join waker's slot is the join handle's while JOIN_WAKER is clear. While it is set, the slot
+//! is full and read-only, and whoever sets COMPLETE takes the waker.
+//!
+//! Every transition is one read-modify-write with `AcqRel`, so each side sees all that the other
+//! did before its last transition. A wake writes the word even when it changes nothing, which is
+//! how the next poll sees what the waker did.
+
+use crate::engine::sys::sync::atomic::AtomicUsize;
+use crate::engine::sys::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+
+const WOKEN: usize = 1;
+const CLAIMED: usize = 1 << 1;
+const COMPLETE: usize = 1 << 2;
+const CANCELLED: usize = 1 << 3;
+const JOINABLE: usize = 1 << 4;
+const JOIN_WAKER: usize = 1 << 5;
+/// The task has entered a list of live tasks, whose owner will cancel it at shutdown.
+const LISTED: usize = 1 << 6;
+const REFERENCE: usize = 1 << 7;
+
+pub(super) struct State(AtomicUsize);
+
+/// What a claimant does next.
+#[derive(PartialEq, Eq)]
+pub(super) enum Claim {
+    Poll,
+    Cancel,
+    /// Shutdown claimed the task first: only release the reference.
+    Lost,
+}
+
+/// What a claimant does after a poll that was pending.
+pub(super) enum Suspend {
+    /// Nothing: the claim and its reference are gone.
+    Waiting,
+    /// Queue the task again, still claimed.
+    Requeue,
+    Cancel,
+}
+
+/// What a waker that gave up its reference does next.
+pub(super) enum Wake {
+    /// Its reference is now a `Runnable`.
+    Schedule,
+    Free,
+    Nothing,
+}
+
+/// What the claimant does after completing the task.
+pub(super) enum Complete {
+    /// Nothing: its references are released, and the join handle has the output.
+    Released,
+    WakeJoiner,
+    DropOutput,
+}
+
+/// What a join handle does as it is dropped.
+pub(super) enum Detach {
+    /// Nothing: its reference is released.
+    Released,
+    DropWaker,
+    DropOutput,
+}
+
+impl State {
+    /// Queued, with a `Runnable` and a join handle.
+    #[inline]
+    pub(super) fn new() -> Self {
+        Self(AtomicUsize::new(WOKEN | JOINABLE | (2 * REFERENCE)))
+    }
+
+    /// Applies `step` until it sticks. A step that gives no new word only reads.
+    #[inline]
+    fn update<R>(&self, step: impl Fn(usize) -> (Option<usize>, R)) -> R {
+        let mut word = self.0.load(Acquire);
+        loop {
+            let (next, outcome) = step(word);
+            let Some(next) = next else { return outcome };
+            match self.0.compare_exchange_weak(word, next, AcqRel, Acquire) {
+                Ok(_) => return outcome,
+                Err(changed) => word = changed,
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_complete(&self) -> bool {
+        self.0.load(Acquire) & COMPLETE != 0
+    }
+
+    pub(super) fn is_listed(&self) -> bool {
+        self.0.load(Acquire) & LISTED != 0
+    }
+
+    #[inline]
+    pub(super) fn add_reference(&self) {
+        // Relaxed: the caller's own reference keeps the task alive.
+        abort_on_overflow(self.0.fetch_add(REFERENCE, Relaxed));
+    }
+
+    /// Adds the reference of a list of live tasks.
+    #[inline]
+    pub(super) fn list(&self) {
+        // Relaxed: the claimant's next transition publishes it.
+        self.0.fetch_add(LISTED + REFERENCE, Relaxed);
+    }
+
+    /// Releases `count` references. Returns true if the caller must free the task.
+    #[inline]
+    pub(super) fn release(&self, count: usize) -> bool {
+        // Whoever holds every reference races with nobody.
+        self.0.load(Acquire) / REFERENCE == count
+            || self.0.fetch_sub(count * REFERENCE, AcqRel) / REFERENCE == count
+    }
+
+    #[inline]
+    pub(super) fn wake(&self) -> Wake {
+        self.update(|word| {
+            if is_waiting(word) {
+                (Some(word | WOKEN), Wake::Schedule)
+            } else if word / REFERENCE == 1 {
+                (None, Wake::Free)
+            } else {
+                (Some((word | WOKEN) - REFERENCE), Wake::Nothing)
+            }
+        })
+    }
+
+    /// Returns true if the caller must schedule the task, with a reference added for that.
+    #[inline]
+    pub(super) fn wake_by_ref(&self) -> bool {
+        self.wake_with(WOKEN)
+    }
+
+    /// Like [`Self::wake_by_ref`], but the next claimant cancels the task.
+    pub(super) fn abort(&self) -> bool {
+        self.wake_with(WOKEN | CANCELLED)
+    }
+
+    #[inline]
+    fn wake_with(&self, bits: usize) -> bool {
+        self.update(|word| {
+            let schedule = is_waiting(word);
+            (
+                Some((word | bits) + usize::from(schedule) * REFERENCE),
+                schedule,
+            )
+        })
+    }
+
+    #[inline]
+    pub(super) fn claim(&self) -> Claim {
+        self.update(|word| match word & (CLAIMED | COMPLETE) {
+            0 => (Some(word & !WOKEN | CLAIMED), poll_or_cancel(word)),
+            _ => (None, Claim::Lost),
+        })
+    }
+
+    /// Starts another poll under a claim that was kept. A wake that this misses stays recorded.
+    #[inline]
+    pub(super) fn resume(&self) -> Claim {
+        self.update(|word| {
+            (
+                (word & WOKEN != 0).then_some(word & !WOKEN),
+                poll_or_cancel(word),
+            )
+        })
+    }
+
+    /// Returns true if the caller has claimed the task and must cancel it. Otherwise it is
+    /// complete, or its claimant will.
+    pub(super) fn claim_to_cancel(&self) -> bool {
+        self.update(|word| match word & (CLAIMED | COMPLETE) {
+            0 => (Some(word | CANCELLED | CLAIMED), true),
+            _ => (Some(word | CANCELLED), false),
+        })
+    }
+
+    /// Ends a poll of a listed task, whose list keeps the claimant's reference from being the last.
+    #[inline]
+    pub(super) fn suspend(&self, woke_itself: bool) -> Suspend {
+        self.update(|word| {
+            if word & CANCELLED != 0 {
+                (None, Suspend::Cancel)
+            } else if woke_itself || word & WOKEN != 0 {
+                (None, Suspend::Requeue)
+            } else {
+                (Some((word & !CLAIMED) - REFERENCE), Suspend::Waiting)
+            }
+        })
+    }
+
+    /// Publishes the output. The claimant holds `references`.
+    #[inline]
+    pub(super) fn complete(&self, references: usize) -> Complete {
+        self.update(|word| {
+            let complete = word & !CLAIMED | COMPLETE;
+            if word & JOIN_WAKER != 0 {
+                (Some(complete), Complete::WakeJoiner)
+            } else if word & JOINABLE != 0 {
+                (Some(complete - references * REFERENCE), Complete::Released)
+            } else {
+                // With no other reference there is nobody to tell.
+                (
+                    (word / REFERENCE > references).then_some(complete),
+                    Complete::DropOutput,
+                )
+            }
+        })
+    }
+
+    /// Whether a join waker is stored, or `None` if the task is complete.
+    #[inline]
+    pub(super) fn has_join_waker(&self) -> Option<bool> {
+        let word = self.0.load(Acquire);
+        (word & COMPLETE == 0).then_some(word & JOIN_WAKER != 0)
+    }
+
+    /// Hands the join waker's slot to the task, or takes it back. Returns false if it is complete.
+    #[inline]
+    pub(super) fn toggle_join_waker(&self) -> bool {
+        self.update(|word| {
+            (
+                (word & COMPLETE == 0).then_some(word ^ JOIN_WAKER),
+                word & COMPLETE == 0,
+            )
+        })
+    }
+
+    #[inline]
+    pub(super) fn detach(&self) -> Detach {
+        self.update(|word| {
+            if word & COMPLETE != 0 {
+                (None, Detach::DropOutput)
+            } else if word & JOIN_WAKER != 0 {
+                (Some(word & !(JOINABLE | JOIN_WAKER)), Detach::DropWaker)
+            } else {
+                // An incomplete task is queued, claimed or listed, so this is not the last.
+                (Some((word & !JOINABLE) - REFERENCE), Detach::Released)
+            }
+        })
+    }
+}
+
+#[inline]
+fn is_waiting(word: usize) -> bool {
+    word & (WOKEN | CLAIMED | COMPLETE) == 0
+}
+
+#[inline]
+fn poll_or_cancel(word: usize) -> Claim {
+    if word & CANCELLED == 0 {
+        Claim::Poll
+    } else {
+        Claim::Cancel
+    }
+}
+
+/// Leaked wakers must not wrap the count round to a use after free.
+#[inline]
+fn abort_on_overflow(word: usize) {
+    if word > isize::MAX as usize {
+        std::process::abort();
+    }
+}

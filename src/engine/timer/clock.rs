@@ -1,0 +1,118 @@
+//! Time as a number, and the clock of one runtime: real, paused, or running with an offset.
+
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use crate::engine::sys::sync::atomic::AtomicU64;
+use crate::engine::sys::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+
+/// Nanoseconds since [`START`].
+pub(crate) type Tick = u64;
+
+/// Later than every deadline.
+pub(crate) const NEVER: Tick = Tick::MAX;
+
+/// The latest deadline, about 270 years on. Adding slack or an offset to it cannot overflow.
+pub(super) const LAST: Tick = (1 << 63) - 1;
+
+/// Tick zero. One start serves the process, so a timer can outlive its runtime.
+///
+/// It lies years back where the system allows, so that past instants convert exactly too.
+pub(super) static START: LazyLock<Instant> = LazyLock::new(|| {
+    let now = Instant::now();
+    now.checked_sub(Duration::from_nanos(1 << 59))
+        .unwrap_or(now)
+});
+
+/// `duration` in ticks, saturating.
+#[inline]
+pub(crate) fn nanos(duration: Duration) -> u64 {
+    let whole = duration.as_secs().saturating_mul(1_000_000_000);
+    whole.saturating_add(duration.subsec_nanos().into())
+}
+
+/// The system's monotonic clock.
+#[inline]
+pub(crate) fn real_now() -> Tick {
+    if cfg!(all(test, fusee_loom)) {
+        // A model must repeat exactly, so time stands still in it.
+        return 1 << 59;
+    }
+    nanos(START.elapsed())
+}
+
+/// The deadline `length` after `now`.
+///
+/// One that is out of range goes half-way to the end, which is over a century. A paused clock
+/// that jumps there leaves room for more timers.
+#[inline]
+pub(super) fn deadline_after(now: Tick, length: u64) -> Tick {
+    let room = LAST.saturating_sub(now);
+    (now + if length <= room { length } else { room / 2 }).min(LAST)
+}
+
+pub(super) struct Clock {
+    /// The time while paused, else [`NEVER`].
+    paused_at: AtomicU64,
+    /// Added, wrapping, to real time while running.
+    offset: AtomicU64,
+}
+
+impl Clock {
+    pub(super) fn new() -> Self {
+        Self {
+            paused_at: AtomicU64::new(NEVER),
+            offset: AtomicU64::new(0),
+        }
+    }
+
+    #[inline]
+    pub(super) fn now(&self) -> Tick {
+        self.at(real_now)
+    }
+
+    /// What this clock shows when the system's shows `real`.
+    #[inline]
+    pub(super) fn at(&self, real: impl FnOnce() -> Tick) -> Tick {
+        // Acquire: pairs with `resume`, which sets the offset first.
+        match self.paused_at.load(Acquire) {
+            NEVER => real().wrapping_add(self.offset.load(Relaxed)),
+            paused_at => paused_at,
+        }
+    }
+
+    /// What the system's clock shows when this one reaches `tick`, if waiting gets it there.
+    pub(super) fn to_real(&self, tick: Tick) -> Option<Tick> {
+        if tick == NEVER || self.is_paused() {
+            return None;
+        }
+        Some(tick.saturating_add_signed(-(self.offset.load(Relaxed) as i64)))
+    }
+
+    pub(super) fn is_paused(&self) -> bool {
+        self.paused_at.load(Acquire) != NEVER
+    }
+
+    /// Returns false if the clock was paused already.
+    pub(super) fn pause(&self) -> bool {
+        self.paused_at
+            .compare_exchange(NEVER, self.now(), AcqRel, Acquire)
+            .is_ok()
+    }
+
+    /// Returns false if the clock was not paused.
+    pub(super) fn resume(&self) -> bool {
+        self.update_paused(|now| {
+            self.offset.store(now.wrapping_sub(real_now()), Relaxed);
+            NEVER
+        })
+    }
+
+    /// Moves a paused clock to `to(now)`. Returns false if the clock was not paused.
+    pub(super) fn update_paused(&self, to: impl Fn(Tick) -> Tick) -> bool {
+        // Release: pairs with the Acquire in `at`.
+        self.paused_at
+            .fetch_update(Release, Relaxed, |now| (now != NEVER).then(|| to(now)))
+            .is_ok()
+    }
+}

@@ -1,0 +1,22 @@
+//! Timers. This module knows wakers, and no tasks or workers.
+//!
+//! A [`Timer`] holds its own entry, which a [`wheel`] links while it is armed. Each worker owns a
+//! wheel behind a lock ([`OwnedWheel`]) and has the [`TimeDriver`] act on it.
+
+mod clock;
+mod driver;
+mod due;
+mod entry;
+mod estimate;
+mod handle;
+mod lease;
+mod slot;
+mod stats;
+mod wheel;
+
+pub(crate) use clock::{NEVER, Tick, nanos, real_now};
+pub(crate) use driver::TimeDriver;
+pub(crate) use estimate::real_now_or_later;
+pub(crate) use handle::{ShutDown, Timer};
+pub(crate) use lease::{OwnedWheel, WheelRef};
+pub(crate) use stats::TimerStats;

@@ -1,0 +1,165 @@
+//! Tasks that are not `Send`.
+
+use std::fmt;
+use std::future::poll_fn;
+use std::panic::Location;
+use std::pin::{Pin, pin};
+use std::rc::Rc;
+use std::task::{Context, Poll};
+
+use super::JoinHandle;
+use crate::engine::scheduler::{LocalEntered, LocalTasks, context};
+use crate::engine::task::{ThreadKey, is_large};
+use crate::runtime::{self, Runtime};
+
+/// A set of tasks that all run on one thread, and so need not be `Send`.
+///
+/// They run only while the set is awaited, or while [`run_until`](Self::run_until) is. Awaiting the
+/// set itself finishes when they all have. Dropping it drops the ones that are left.
+///
+/// ```
+/// # #[fusee::main] async fn main() {
+/// let shared = std::rc::Rc::new(5);
+/// let set = fusee::task::LocalSet::new();
+/// let sum = set.run_until(async { fusee::task::spawn_local(async move { *shared + 1 }).await });
+/// assert_eq!(sum.await.unwrap(), 6);
+/// # }
+/// ```
+pub struct LocalSet {
+    tasks: Rc<LocalTasks>,
+}
+
+impl LocalSet {
+    /// An empty set.
+    pub fn new() -> LocalSet {
+        LocalSet {
+            tasks: LocalTasks::new(),
+        }
+    }
+
+    /// Makes [`spawn_local`] on this thread add to the set, until the guard is dropped.
+    pub fn enter(&self) -> LocalEnterGuard {
+        LocalEnterGuard {
+            _entered: self.tasks.enter(),
+        }
+    }
+
+    /// Adds a task to the set, which need not be running.
+    #[track_caller]
+    pub fn spawn_local<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future + 'static,
+        F::Output: 'static,
+    {
+        let _entered = self.tasks.enter();
+        spawn_local(future)
+    }
+
+    /// Runs [`Self::run_until`] in [`Runtime::block_on`].
+    ///
+    /// # Panics
+    ///
+    /// If it is called from async code, or `future` panics.
+    #[track_caller]
+    pub fn block_on<F>(&self, rt: &Runtime, future: F) -> F::Output
+    where
+        F: Future,
+    {
+        rt.block_on(self.run_until(future))
+    }
+
+    /// Runs the set's tasks beside `future` until that is ready. Unfinished tasks stay in the set.
+    ///
+    /// # Cancel safety
+    ///
+    /// It is as cancel-safe as `future`.
+    pub async fn run_until<F>(&self, future: F) -> F::Output
+    where
+        F: Future,
+    {
+        let mut future = pin!(future);
+        let mut ahead = 0;
+        poll_fn(|cx| {
+            self.tasks
+                .poll_beside(cx, &mut ahead, |cx| future.as_mut().poll(cx))
+        })
+        .await
+    }
+
+    /// The set's id.
+    pub fn id(&self) -> runtime::Id {
+        runtime::Id(self.tasks.id)
+    }
+}
+
+impl Future for LocalSet {
+    type Output = ();
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        self.tasks.poll_all(cx)
+    }
+}
+
+impl Default for LocalSet {
+    fn default() -> LocalSet {
+        LocalSet::new()
+    }
+}
+
+impl Drop for LocalSet {
+    fn drop(&mut self) {
+        self.tasks.close();
+    }
+}
+
+impl fmt::Debug for LocalSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LocalSet").field("id", &self.id()).finish()
+    }
+}
+
+/// Keeps a thread in a [`LocalSet`]. See [`LocalSet::enter`].
+#[must_use = "the thread leaves the set when the guard is dropped"]
+pub struct LocalEnterGuard {
+    _entered: LocalEntered,
+}
+
+impl fmt::Debug for LocalEnterGuard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LocalEnterGuard").finish_non_exhaustive()
+    }
+}
+
+/// Starts a task that is not `Send`, in the current [`LocalSet`] or
+/// [`LocalRuntime`](runtime::LocalRuntime). See either for an example.
+///
+/// # Panics
+///
+/// If this thread is in neither.
+#[track_caller]
+pub fn spawn_local<F>(future: F) -> JoinHandle<F::Output>
+where
+    F: Future + 'static,
+    F::Output: 'static,
+{
+    if const { is_large::<F>() } {
+        spawn_here(Box::pin(future))
+    } else {
+        spawn_here(future)
+    }
+}
+
+#[inline(always)]
+#[track_caller]
+fn spawn_here<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
+    if let Some(tasks) = LocalTasks::current() {
+        return JoinHandle(tasks.spawn(future, Location::caller()));
+    }
+    let local = context::try_current()
+        .filter(|scheduler| scheduler.config.local_to == Some(ThreadKey::current()));
+    let local = local.expect(
+        "`spawn_local` has no `LocalSet` or `LocalRuntime` on this thread; \
+         call it inside `LocalSet::run_until`, or use `spawn` for a future that is `Send`",
+    );
+    JoinHandle(local.spawn_local(future, Location::caller()))
+}

@@ -1,0 +1,24 @@
+//! Tasks: futures that the runtime polls for you.
+//!
+//! A task should give its worker back within tens of microseconds, by awaiting something. Move
+//! longer work to [`spawn_blocking`] or [`block_in_place`].
+
+pub mod coop;
+mod id;
+mod join_error;
+mod join_handle;
+mod local_set;
+mod spawn;
+mod yield_now;
+
+#[doc(hidden)]
+pub use coop::{Unconstrained, consume_budget, unconstrained};
+pub use id::{Id, id, try_id};
+pub use join_error::JoinError;
+pub use join_handle::{AbortHandle, JoinHandle};
+pub use local_set::{LocalEnterGuard, LocalSet, spawn_local};
+pub(crate) use spawn::spawn_blocking_on;
+pub use spawn::{block_in_place, spawn, spawn_blocking};
+#[cfg(feature = "tokio")]
+pub use tokio::task::{LocalKey, futures};
+pub use yield_now::yield_now;

@@ -1,0 +1,28 @@
+//! Sleeps, timeouts, intervals and the paused clock.
+//!
+//! No timer completes before its deadline. On Linux a lone timer is late only by the time that the
+//! system takes to wake a thread. Among others it may wait for them, for at most a sixteenth of
+//! its length and at most [1 ms](crate::runtime::Builder::timer_slack).
+//!
+//! ```
+//! use fusee::time::{Duration, sleep, timeout};
+//!
+//! # #[fusee::main] async fn main() {
+//! let slow = sleep(Duration::from_secs(60));
+//! assert!(timeout(Duration::from_micros(200), slow).await.is_err());
+//! # }
+//! ```
+
+pub mod error;
+mod instant;
+mod paused;
+mod sleep;
+mod timeout;
+
+#[doc(no_inline)]
+pub use std::time::Duration;
+
+pub use instant::Instant;
+pub use paused::{AutoAdvanceGuard, advance, hold_auto_advance, pause, resume};
+pub use sleep::{Sleep, sleep, sleep_until};
+pub use timeout::{Timeout, timeout, timeout_at};
