@@ -3,6 +3,8 @@
 #![deny(unsafe_code)]
 
 mod engine;
+pub mod io;
+pub mod net;
 pub mod runtime;
 #[cfg(feature = "tokio")]
 pub mod sync;

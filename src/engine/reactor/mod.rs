@@ -17,7 +17,7 @@ use mio::event::Source;
 use parking_lot::RwLock;
 
 pub(crate) use self::poller::Poller;
-pub(crate) use self::readiness::{Direction, Flags, Readiness, Snapshot, Waiter, flag};
+pub(crate) use self::readiness::{Direction, Flags, Readiness, Snapshot, flag};
 use self::sources::Sources;
 use crate::engine::sys::sync::Mutex;
 use crate::engine::sys::sync::atomic::{AtomicBool, Ordering};

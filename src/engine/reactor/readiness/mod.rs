@@ -168,12 +168,6 @@ impl Readiness {
         })
     }
 
-    /// Drops the wakers that [`poll`](Self::poll) left, which would keep their tasks allocated.
-    pub(crate) fn forget_polled(&self) {
-        let wakers = std::mem::take(&mut self.waiters.lock().polled);
-        drop(wakers);
-    }
-
     /// Starts a wait for any of `wanted`, beside any number of others.
     #[inline]
     pub(crate) fn waiter(&self, wanted: Flags) -> Waiter<'_> {

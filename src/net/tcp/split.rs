@@ -1,0 +1,38 @@
+//! The halves of a TCP stream, which unlike a Unix stream's can peek.
+
+use std::io;
+use std::net::SocketAddr;
+#[cfg(feature = "tokio")]
+use std::task::{Context, Poll};
+
+use crate::net::TcpStream;
+use crate::net::shared::split::split_halves;
+
+split_halves!(TcpStream, SocketAddr);
+
+macro_rules! peek_methods {
+    () => {
+        /// The same as [`TcpStream::peek`].
+        pub async fn peek(&mut self, buf: &mut [u8]) -> io::Result<usize> {
+            self.stream.peek(buf).await
+        }
+
+        /// The same as [`TcpStream::poll_peek`].
+        #[cfg(feature = "tokio")]
+        pub fn poll_peek(
+            &mut self,
+            cx: &mut Context<'_>,
+            buf: &mut crate::io::ReadBuf<'_>,
+        ) -> Poll<io::Result<usize>> {
+            self.stream.poll_peek(cx, buf)
+        }
+    };
+}
+
+impl ReadHalf<'_> {
+    peek_methods!();
+}
+
+impl OwnedReadHalf {
+    peek_methods!();
+}

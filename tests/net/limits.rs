@@ -1,0 +1,55 @@
+//! Tests that count or limit the process's descriptors.
+
+use std::fs::File;
+
+use fusee::time::sleep;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use crate::support::in_child_process;
+use crate::*;
+
+#[test]
+fn accept_reports_a_lack_of_descriptors_and_recovers() {
+    in_child_process(|| {
+        run(async {
+            let listener = TcpListener::bind(ANY_PORT).await?;
+            let connect = |_| std::net::TcpStream::connect(listener.local_addr()?);
+            let clients: Vec<_> = (0..3).map(connect).collect::<Result<_, _>>()?;
+
+            let limit = Rlimit {
+                current: Some(64),
+                ..getrlimit(Resource::Nofile)
+            };
+            setrlimit(Resource::Nofile, limit)?;
+            let hoard: Vec<_> = std::iter::from_fn(|| File::open("/dev/null").ok()).collect();
+
+            // The retries never pause, and share their only worker with the timer.
+            let timer = fusee::spawn(sleep(Duration::from_millis(10)));
+            loop {
+                let error = listener.accept().await.unwrap_err();
+                assert_eq!(error.raw_os_error(), Some(libc::EMFILE));
+                if timer.is_finished() {
+                    break;
+                }
+            }
+
+            drop(hoard);
+            for client in &clients {
+                assert_eq!(listener.accept().await?.1, client.local_addr()?);
+            }
+            Ok(())
+        });
+    });
+}
+
+#[test]
+fn a_socket_that_outlives_its_runtime_holds_only_its_own_descriptor() {
+    in_child_process(|| {
+        let open = || std::fs::read_dir("/proc/self/fd").unwrap().count();
+        let before = open();
+        let socket = two_workers().block_on(UdpSocket::bind(ANY_PORT)).unwrap();
+        assert_eq!(open(), before + 1);
+        drop(socket);
+        assert_eq!(open(), before);
+    });
+}

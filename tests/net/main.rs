@@ -1,0 +1,92 @@
+//! Sockets, pipes and readiness, on loopback only.
+
+#![cfg(feature = "tokio")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod addresses;
+#[cfg(unix)]
+mod async_fd;
+#[cfg(target_os = "linux")]
+mod limits;
+#[cfg(unix)]
+mod pipe;
+mod runtime_gone;
+#[cfg(target_os = "linux")]
+mod short_reads;
+mod tcp;
+mod udp;
+#[cfg(unix)]
+mod unix;
+mod waiters;
+
+use std::future::poll_fn;
+use std::io::{self, ErrorKind};
+use std::pin::Pin;
+use std::task::Poll;
+use std::time::Duration;
+
+use fusee::net::{TcpListener, TcpStream, UdpSocket};
+use fusee::runtime::{Builder, Runtime};
+
+const ANY_PORT: &str = "127.0.0.1:0";
+
+/// Turns a lost wake-up into a failure. It is watched from a plain thread, so it wakes no worker.
+const LIMIT: Duration = Duration::from_secs(100);
+
+fn one_worker() -> Runtime {
+    Builder::new_current_thread().enable_all().build().unwrap()
+}
+
+fn two_workers() -> Runtime {
+    let mut builder = Builder::new_multi_thread();
+    builder.worker_threads(2).enable_all().build().unwrap()
+}
+
+#[track_caller]
+fn run_on(runtime: Runtime, test: impl Future<Output = io::Result<()>>) {
+    support::within(LIMIT, || runtime.block_on(test)).unwrap();
+}
+
+#[track_caller]
+fn run(test: impl Future<Output = io::Result<()>>) {
+    run_on(one_worker(), test);
+}
+
+async fn tcp_pair() -> io::Result<(TcpStream, TcpStream)> {
+    let listener = TcpListener::bind(ANY_PORT).await?;
+    let client = TcpStream::connect(listener.local_addr()?).await?;
+    Ok((client, listener.accept().await?.0))
+}
+
+async fn udp_pair() -> io::Result<(UdpSocket, UdpSocket)> {
+    let near = UdpSocket::bind(ANY_PORT).await?;
+    let far = UdpSocket::bind(ANY_PORT).await?;
+    near.connect(far.local_addr()?).await?;
+    far.connect(near.local_addr()?).await?;
+    Ok((near, far))
+}
+
+/// Returns once the runtime has taken in every event that happened before the call.
+async fn take_in_events() -> io::Result<()> {
+    let (near, far) = udp_pair().await?;
+    near.send(b".").await?;
+    far.readable().await
+}
+
+/// Polls once, with a fresh budget so that `Pending` can only mean waiting.
+async fn is_waiting(mut future: Pin<&mut impl Future>) -> bool {
+    fusee::task::yield_now().await;
+    poll_fn(|cx| Poll::Ready(future.as_mut().poll(cx).is_pending())).await
+}
+
+#[track_caller]
+fn kind_of<T: std::fmt::Debug>(result: io::Result<T>) -> ErrorKind {
+    result.unwrap_err().kind()
+}
+
+/// Bytes in which a lost, repeated or reordered stretch shows.
+fn pattern(len: usize) -> Vec<u8> {
+    (0..251).collect::<Vec<u8>>().repeat(len / 251 + 1)[..len].to_vec()
+}

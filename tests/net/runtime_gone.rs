@@ -1,0 +1,60 @@
+//! A socket that outlives its runtime, or never had one.
+
+use std::pin::pin;
+
+use fusee::io::{AsyncReadExt, AsyncWriteExt};
+
+use crate::*;
+
+#[track_caller]
+fn assert_gone<T: std::fmt::Debug>(result: io::Result<T>) {
+    let error = result.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Other);
+    assert!(error.to_string().contains("has shut down"), "{error}");
+}
+
+#[test]
+fn a_wait_in_progress_and_every_later_one_fail() {
+    for home in [one_worker(), two_workers()] {
+        let (mut client, _server) = home.block_on(tcp_pair()).unwrap();
+        let listener = home.block_on(TcpListener::bind(ANY_PORT)).unwrap();
+        run(async {
+            let mut accept = pin!(listener.accept());
+            assert!(is_waiting(accept.as_mut()).await);
+            std::thread::spawn(|| drop(home));
+            assert_gone(accept.await);
+
+            assert_gone(listener.accept().await);
+            // Shutdown reaches the sockets one by one, so this waits for it too.
+            assert_gone(client.read_u8().await);
+            assert_gone(client.write_u8(0).await);
+            assert_gone(client.writable().await);
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn the_socket_can_still_flush_and_move_to_another_runtime() {
+    let (client, server) = one_worker().block_on(tcp_pair()).unwrap();
+    assert_eq!(client.try_write(b"!").unwrap(), 1);
+    run(async {
+        let mut server = TcpStream::from_std(server.into_std()?)?;
+        assert_eq!(server.read_u8().await?, b'!');
+        Ok(())
+    });
+}
+
+#[test]
+fn registering_fails() {
+    let handle = one_worker().handle().clone();
+    let _entered = handle.enter();
+    let socket = std::net::UdpSocket::bind(ANY_PORT).unwrap();
+    assert_gone(UdpSocket::from_std(socket));
+}
+
+#[test]
+#[should_panic(expected = "runtime")]
+fn registering_outside_a_runtime_panics() {
+    let _ = UdpSocket::from_std(std::net::UdpSocket::bind(ANY_PORT).unwrap());
+}
