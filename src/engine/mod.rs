@@ -5,6 +5,7 @@ pub(crate) mod budget;
 pub(crate) mod contain;
 pub(crate) mod queue;
 pub(crate) mod reactor;
+pub(crate) mod ready_list;
 pub(crate) mod scheduler;
 pub(crate) mod sys;
 pub(crate) mod task;

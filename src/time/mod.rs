@@ -15,6 +15,7 @@
 
 pub mod error;
 mod instant;
+mod interval;
 mod paused;
 mod sleep;
 mod timeout;
@@ -23,6 +24,7 @@ mod timeout;
 pub use std::time::Duration;
 
 pub use instant::Instant;
+pub use interval::{Interval, MissedTickBehavior, interval, interval_at};
 pub use paused::{AutoAdvanceGuard, advance, hold_auto_advance, pause, resume};
 pub use sleep::{Sleep, sleep, sleep_until};
 pub use timeout::{Timeout, timeout, timeout_at};
