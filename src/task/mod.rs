@@ -8,6 +8,8 @@ mod id;
 mod join_error;
 mod join_handle;
 mod join_set;
+#[cfg(feature = "tokio")]
+mod limiter;
 mod local_set;
 mod spawn;
 mod yield_now;
@@ -18,6 +20,8 @@ pub use id::{Id, id, try_id};
 pub use join_error::JoinError;
 pub use join_handle::{AbortHandle, JoinHandle};
 pub use join_set::JoinSet;
+#[cfg(feature = "tokio")]
+pub use limiter::Limiter;
 pub use local_set::{LocalEnterGuard, LocalSet, spawn_local};
 pub(crate) use spawn::spawn_blocking_on;
 pub use spawn::{block_in_place, spawn, spawn_blocking};

@@ -13,6 +13,7 @@
 //! # }
 //! ```
 
+mod backoff;
 pub mod error;
 mod instant;
 mod interval;
@@ -23,6 +24,7 @@ mod timeout;
 #[doc(no_inline)]
 pub use std::time::Duration;
 
+pub use backoff::{Backoff, backoff};
 pub use instant::Instant;
 pub use interval::{Interval, MissedTickBehavior, interval, interval_at};
 pub use paused::{AutoAdvanceGuard, advance, hold_auto_advance, pause, resume};

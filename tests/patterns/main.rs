@@ -1,0 +1,19 @@
+//! Back-off, fan-in and the limiter, and the examples that are built on them.
+
+#![cfg(feature = "tokio")]
+
+#[path = "../support/polling.rs"]
+mod polling;
+#[path = "../support/mod.rs"]
+mod support;
+
+#[allow(dead_code)]
+#[path = "../../examples/job_workers.rs"]
+mod job_workers;
+#[allow(dead_code)]
+#[path = "../../examples/repartition.rs"]
+mod repartition;
+
+mod backoff;
+mod fan_in;
+mod limiter;
