@@ -11,9 +11,13 @@ mod support;
 #[path = "../../examples/job_workers.rs"]
 mod job_workers;
 #[allow(dead_code)]
+#[path = "../../examples/long_poll.rs"]
+mod long_poll;
+#[allow(dead_code)]
 #[path = "../../examples/repartition.rs"]
 mod repartition;
 
 mod backoff;
 mod fan_in;
+mod held_polls;
 mod limiter;
