@@ -3,9 +3,15 @@
 #![deny(unsafe_code)]
 
 mod engine;
+#[cfg(feature = "tokio")]
+pub mod fs;
 pub mod io;
 pub mod net;
+#[cfg(feature = "tokio")]
+pub mod process;
 pub mod runtime;
+#[cfg(feature = "tokio")]
+pub mod signal;
 #[cfg(feature = "tokio")]
 pub mod sync;
 pub mod task;

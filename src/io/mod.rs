@@ -15,9 +15,17 @@
 //! # }
 //! ```
 
+#[cfg(all(unix, feature = "tokio"))]
+mod at_exit;
+#[cfg(feature = "tokio")]
+pub(crate) mod blocking;
 mod interest;
+#[cfg(feature = "tokio")]
+pub(crate) mod os_handle;
 mod ready;
 mod registered;
+#[cfg(feature = "tokio")]
+mod stdio;
 #[cfg(unix)]
 pub mod unix;
 
@@ -37,6 +45,8 @@ pub use tokio::io::{
 pub use self::interest::Interest;
 pub use self::ready::Ready;
 pub(crate) use self::registered::Registered;
+#[cfg(feature = "tokio")]
+pub use self::stdio::{Stderr, Stdin, Stdout, stderr, stdin, stdout};
 #[cfg(unix)]
 pub(crate) use self::unix::Fd;
 pub(crate) use crate::engine::reactor::Direction;

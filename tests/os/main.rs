@@ -1,0 +1,96 @@
+//! Files, the standard streams, child processes and signals.
+
+#![cfg(feature = "tokio")]
+
+mod file;
+mod paths;
+#[cfg(unix)]
+mod paused_clock;
+#[cfg(unix)]
+mod process;
+#[cfg(unix)]
+mod reaping;
+#[cfg(unix)]
+mod signal;
+mod stdio;
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::pin::pin;
+use std::sync::mpsc;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use fusee::runtime::{Builder, Runtime};
+
+/// Only turns a hang into a failure.
+const LIMIT: Duration = Duration::from_secs(60);
+
+/// One worker and one pool thread, so that a test decides the order of events.
+fn runtime() -> Runtime {
+    Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(1)
+        .build()
+        .unwrap()
+}
+
+fn run<T>(test: impl Future<Output = T>) -> T {
+    support::within(LIMIT, || runtime().block_on(test))
+}
+
+/// Holds the pool's only thread until the result is dropped.
+fn occupy_pool() -> mpsc::Sender<()> {
+    let (release, released) = mpsc::channel();
+    let (started, has_started) = mpsc::channel();
+    fusee::task::spawn_blocking(move || {
+        started.send(()).unwrap();
+        let _ = released.recv();
+    });
+    has_started.recv().unwrap();
+    release
+}
+
+/// Returns when the pool's only thread has run all earlier jobs.
+async fn drain_pool() {
+    fusee::task::spawn_blocking(|| ()).await.unwrap();
+}
+
+/// Polls `future` once and drops it.
+fn poll_once<T>(future: impl Future<Output = T>) -> Poll<T> {
+    pin!(future).poll(&mut Context::from_waker(Waker::noop()))
+}
+
+/// Blocks until `is_true`, with no runtime involved.
+#[cfg(unix)]
+#[track_caller]
+fn eventually(mut is_true: impl FnMut() -> bool) {
+    support::within(LIMIT, || {
+        while !is_true() {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    });
+}
+
+/// How many entries `/proc/self/{kind}` has: `fd` for descriptors, `task` for threads.
+#[cfg(target_os = "linux")]
+fn count_own(kind: &str) -> usize {
+    std::fs::read_dir(format!("/proc/self/{kind}"))
+        .unwrap()
+        .count()
+}
+
+#[test]
+fn handles_and_futures_can_cross_threads() {
+    fn is_plain<T: Send + Sync + Unpin>() {}
+    fn is_shareable(_: impl Send + Sync) {}
+    fn outlives_its_command(_: impl Send + 'static) {}
+
+    is_plain::<(fusee::fs::File, fusee::fs::ReadDir, fusee::fs::DirEntry)>();
+    is_plain::<(fusee::io::Stdin, fusee::io::Stdout, fusee::io::Stderr)>();
+    is_plain::<(fusee::process::Command, fusee::process::Child)>();
+    is_shareable(fusee::signal::ctrl_c());
+    is_shareable(fusee::fs::write("", String::new()));
+    is_shareable(fusee::fs::File::from_std(tempfile::tempfile().unwrap()).try_clone());
+    run(async { outlives_its_command(fusee::process::Command::new("no such program").output()) });
+}
