@@ -8,6 +8,9 @@ macro_rules! readiness_methods {
         /// The answer can be stale, so the `try_*` call that follows may fail with `WouldBlock`;
         /// then wait again. A closed side counts as ready.
         ///
+        /// Each wait spends [budget](crate::task::coop), so a loop of waits and `try_*` calls
+        /// yields now and then even if it is always ready.
+        ///
         /// # Cancel safety
         ///
         /// Cancel safe: only an operation that would block uses readiness up.

@@ -71,13 +71,7 @@ impl UnixStream {
 
     /// Waits for a connection that has been begun.
     pub(super) async fn connected(connecting: mio::net::UnixStream) -> io::Result<UnixStream> {
-        // Linux connects a Unix socket at once or not at all.
-        let assumed = if cfg!(any(target_os = "linux", target_os = "android")) {
-            Ready::WRITABLE
-        } else {
-            Ready::EMPTY
-        };
-        let stream = UnixStream::assuming(connecting, assumed)?;
+        let stream = UnixStream::register(connecting)?;
         finish_connect(&stream.io, mio::net::UnixStream::take_error).await?;
         Ok(stream)
     }
