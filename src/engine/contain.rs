@@ -2,7 +2,7 @@
 //!
 //! Callers hold no engine lock.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::task::Waker;
 
 /// Runs `user_code` and discards its panic, which the panic hook has already reported.
@@ -13,6 +13,22 @@ pub(crate) fn contain(user_code: impl FnOnce()) {
     while let Err(payload) = outcome {
         outcome = catch_unwind(AssertUnwindSafe(|| drop(payload)));
     }
+}
+
+/// Like [`contain`], with `std::thread::panicking` true, as the destructor of a future that has
+/// panicked expects: that is how a lock guard in it knows to poison its lock.
+#[cold]
+pub(crate) fn contain_while_unwinding(user_code: impl FnOnce()) {
+    struct OnUnwind<F: FnOnce()>(Option<F>);
+    impl<F: FnOnce()> Drop for OnUnwind<F> {
+        fn drop(&mut self) {
+            self.0.take().into_iter().for_each(contain);
+        }
+    }
+    contain(|| {
+        let _guard = OnUnwind(Some(user_code));
+        resume_unwind(Box::new(()));
+    });
 }
 
 /// Wakes every waker in order and leaves the buffer empty.

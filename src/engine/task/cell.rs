@@ -16,7 +16,7 @@ use super::current::{run_as, wake_if_running};
 use super::handles::{Abort, Runnable};
 use super::live::LiveTasks;
 use super::state::{Complete, State, Suspend, Wake};
-use crate::engine::contain::contain;
+use crate::engine::contain::{contain, contain_while_unwinding};
 use crate::engine::sys::WakerSlot;
 use crate::engine::sys::sync::UnsafeCell;
 
@@ -189,12 +189,10 @@ impl<F: Future + 'static, S: Schedule> Cell<F, S> {
                 cell.stage
                     .with_mut(|stage| unsafe { ManuallyDrop::drop(&mut (*stage).future) })
             };
-            if let Err(payload) = catch_unwind(AssertUnwindSafe(drop_future)) {
-                // The first panic is the one to report.
-                let mut unwanted = Err(Failure::Panicked(payload));
-                if !matches!(output, Err(Failure::Panicked(_))) {
-                    std::mem::swap(&mut output, &mut unwanted);
-                }
+            if matches!(output, Err(Failure::Panicked(_))) {
+                contain_while_unwinding(drop_future);
+            } else if let Err(payload) = catch_unwind(AssertUnwindSafe(drop_future)) {
+                let unwanted = std::mem::replace(&mut output, Err(Failure::Panicked(payload)));
                 contain(|| drop(unwanted));
             }
         });
