@@ -30,6 +30,7 @@ fn bulk_arrives_and_shutdown_ends_the_stream() {
 fn a_waiting_writer_learns_that_the_reader_left() {
     run(async {
         let (mut sender, receiver) = pipe::pipe()?;
+        sender.writable().await?;
         let data = pattern(4 << 20);
         let mut write = pin!(sender.write_all(&data));
         assert!(is_waiting(write.as_mut()).await);

@@ -11,7 +11,7 @@ use std::path::Path;
 
 use rustix::fs::{FileType, OFlags};
 
-use crate::io::{Interest, Ready, Registered};
+use crate::io::{Interest, Registered};
 use crate::net::shared::conversions::borrowed_handles;
 use crate::net::shared::readiness::readiness_methods;
 use crate::net::shared::stream::{
@@ -184,7 +184,7 @@ impl Sender {
     /// Adopts a descriptor that the caller knows to be a non-blocking pipe, open for writing.
     #[track_caller]
     pub fn from_owned_fd_unchecked(owned_fd: OwnedFd) -> io::Result<Sender> {
-        let io = Registered::assuming(owned_fd.into(), Interest::WRITABLE, Ready::WRITABLE)?;
+        let io = Registered::new(owned_fd.into(), Interest::WRITABLE)?;
         Ok(Sender { io: Some(io) })
     }
 
