@@ -54,3 +54,31 @@ impl Merge for Lanes {
         self.0.recv()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::pin::pin;
+
+    use workloads::runtime::{Runtime, Timeouts};
+    use workloads::timers::{arm, in_batches};
+
+    use super::*;
+
+    /// A poll that a spent budget turned away would look like a very cheap timer.
+    #[test]
+    fn every_poll_in_a_batch_arms_a_timer() {
+        const COUNT: usize = 1_000;
+        let mut runtime = Fusee::start(&Setup {
+            contender: Contender::Fusee,
+            workers: 1,
+            window: Duration::ZERO,
+        });
+        let task = runtime.0.spawn(in_batches::<Fusee>(COUNT, |_, cx| {
+            let never = std::future::pending::<()>();
+            arm(pin!(Fusee::timeout(Duration::from_secs(30), never)), cx);
+        }));
+        runtime.block_on(task).unwrap();
+        let timers = runtime.0.metrics().timers();
+        assert_eq!([timers.armed(), timers.cancelled()], [COUNT as u64; 2]);
+    }
+}

@@ -185,7 +185,8 @@ fn stalls() -> Vec<Row> {
         let row = Row::new(id, title, BehindBlock(company)).reading(WORST);
         row.only_on(&[2])
             .against(BOTH_TOKIO_TIMERS)
-            .showing(&[Smol])
+            .showing(&[NoRescue, Smol])
+            .most_rounds(3)
     };
     vec![
         row("stall-parked", "parked", Company::Parked).target(2, 50.0),

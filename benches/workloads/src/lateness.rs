@@ -49,8 +49,8 @@ async fn sleep_repeatedly<R: Runtime>(
     lateness
 }
 
-/// Spawns the sleepers, and summarises what they all saw.
-async fn gather<R: Runtime, F>(sleepers: impl IntoIterator<Item = F>) -> Sample
+/// Spawns the sleepers, and collects what they all saw.
+async fn gather<R: Runtime, F>(sleepers: impl IntoIterator<Item = F>) -> Vec<f64>
 where
     F: Future<Output = Vec<f64>> + Send + 'static,
 {
@@ -59,7 +59,7 @@ where
     for task in tasks {
         lateness.extend(task.await);
     }
-    percentiles(lateness)
+    lateness
 }
 
 /// Fills every worker until `end` with tasks that compute for some 10 µs between yields.
@@ -78,7 +78,8 @@ fn keep_workers_busy<R: Runtime>(setup: &Setup, end: Instant) {
 pub fn lone_sleep<R: Runtime>(setup: &Setup, length: Duration) -> Sample {
     let mut runtime = R::start(setup);
     let end = Instant::now() + setup.window;
-    runtime.block_on(gather::<R, _>([sleep_repeatedly::<R>(end, move || length)]))
+    let sleeper = sleep_repeatedly::<R>(end, move || length);
+    percentiles(runtime.block_on(gather::<R, _>([sleeper])))
 }
 
 /// A hundred tasks sleep for 1 to 10 ms at a time while every worker is busy.
@@ -90,33 +91,40 @@ pub fn under_load<R: Runtime>(setup: &Setup) -> Sample {
             let mut rng = fastrand::Rng::with_seed(seed);
             sleep_repeatedly::<R>(end, move || Duration::from_micros(rng.u64(1_000..10_000)))
         };
-        gather::<R, _>((0..100).map(sleeper)).await
+        percentiles(gather::<R, _>((0..100).map(sleeper)).await)
     })
 }
 
 /// Eight tasks sleep for 20 ms at a time, out of step, while another wakes from a sleep of its
 /// own and blocks its worker for 150 ms.
+///
+/// It happens three times, with the first sleeper due at different gaps after the block begins. A
+/// short gap shows how long a runtime takes to notice, and a long one keeps the sleeper from firing
+/// together with the blocker, which would wake a second worker.
 pub fn behind_block<R: Runtime>(setup: &Setup, company: Company) -> Sample {
     const SLEEP: Duration = Duration::from_millis(20);
-    const SLEEPERS: u32 = 8;
-    const BEFORE_BLOCK: Duration = Duration::from_millis(50);
     const BLOCK: Duration = Duration::from_millis(150);
-    R::start(setup).block_on(async {
-        let end = Instant::now() + BEFORE_BLOCK + BLOCK;
+    let trial = |gap| async move {
+        let block_at = Instant::now() + SLEEP + Duration::from_millis(5);
+        let end = block_at + BLOCK;
         if company == Company::Busy {
             keep_workers_busy::<R>(setup, end);
         }
-        R::spawn_detached(async {
-            R::sleep(BEFORE_BLOCK).await;
+        R::spawn_detached(async move {
+            R::sleep_until(block_at).await;
             std::thread::sleep(BLOCK);
         });
         let sleeper = |index| async move {
-            // Two milliseconds apart, and never due together with the blocker.
-            R::sleep(Duration::from_millis(12) + SLEEP * index / 10).await;
+            R::sleep_until(block_at + gap + SLEEP * index / 10 - SLEEP).await;
             sleep_repeatedly::<R>(end, || SLEEP).await
         };
-        gather::<R, _>((0..SLEEPERS).map(sleeper)).await
-    })
+        gather::<R, _>((0..8).map(sleeper)).await
+    };
+    let gaps = [100, 1_100, 2_100].map(Duration::from_micros);
+    percentiles(
+        gaps.map(|gap| R::start(setup).block_on(trial(gap)))
+            .concat(),
+    )
 }
 
 /// Ticks on a 1 ms grid until `end`. A stall counts once: the ticks that it swallowed are skipped.
@@ -150,7 +158,7 @@ pub fn beside_crowd<R: Runtime>(setup: &Setup, crowd: Crowd) -> Sample {
         })
         .await;
         let bytes = (resident_bytes() - before) / crowd.timers as f64;
-        let mut sample = gather::<R, _>([tick::<R>(start + crowd.watched_until)]).await;
+        let mut sample = percentiles(R::spawn(tick::<R>(start + crowd.watched_until)).await);
         sample.insert(BYTES.into(), bytes);
         sample
     };
