@@ -2,7 +2,6 @@
 //! the `peers` crate, and for `fusee` in the top one.
 
 mod adapter;
-#[cfg(feature = "unported")]
 mod io;
 mod tasks;
 mod time;
@@ -13,29 +12,20 @@ use workloads::{Sample, Setup, Workload};
 /// Takes a sample of any workload on this runtime.
 pub fn run(workload: Workload, setup: &Setup) -> Option<Sample> {
     Some(match workload {
-        #[cfg(feature = "unported")]
         Workload::JoinSet { tasks } => tasks::join_set(setup, tasks),
         Workload::Abort { tasks } => tasks::abort(setup, tasks),
         Workload::LocalSet { tasks } => tasks::local_set(setup, tasks),
         Workload::BlockOnReady => tasks::block_on_ready(setup),
         Workload::BlockOnSpawned => tasks::block_on_spawned(setup),
         Workload::BuildAndDrop { sleepers } => tasks::build_and_drop(setup, sleepers),
-        #[cfg(feature = "unported")]
         Workload::Intervals { tasks, period } => time::intervals(setup, tasks, period),
         Workload::PausedSleeps { tasks } => time::paused_sleeps(setup, tasks),
-        #[cfg(feature = "unported")]
         Workload::ConnectAndAccept { clients } => io::connect_and_accept(setup, clients),
-        #[cfg(feature = "unported")]
         Workload::BulkTcp { chunk } => io::bulk_tcp(setup, chunk),
-        #[cfg(feature = "unported")]
         Workload::UdpRoundTrips { bytes } => io::udp_round_trips(setup, bytes),
-        #[cfg(feature = "unported")]
         Workload::WholeFiles { bytes } => io::whole_files(setup, bytes),
-        #[cfg(feature = "unported")]
         Workload::StreamedFile { chunk } => io::streamed_file(setup, chunk),
-        #[cfg(feature = "unported")]
         Workload::Processes { at_once } => io::processes(setup, at_once),
-        #[cfg(feature = "unported")]
         Workload::Echo { .. } => return workload.run_echo::<Rt, io::Stream>(setup),
         Workload::BlockingCalls { .. } => return workload.run_blocking::<Rt>(setup),
         _ => return workload.run::<Rt>(setup),

@@ -11,7 +11,6 @@ use super::Rt;
 use crate::rt;
 
 /// Fills a `JoinSet` and drains it.
-#[cfg(feature = "unported")]
 pub fn join_set(setup: &Setup, tasks: usize) -> Sample {
     meter::in_tasks::<Rt, _>(setup, 1, |_, mut lane| async move {
         let mut set = rt::task::JoinSet::new();

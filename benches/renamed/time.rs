@@ -9,7 +9,6 @@ use super::Rt;
 use crate::rt;
 
 /// Tasks that each tick, spread evenly over the period.
-#[cfg(feature = "unported")]
 pub fn intervals(setup: &Setup, tasks: usize, period: Duration) -> Sample {
     meter::in_tasks::<Rt, _>(setup, tasks, |index, mut lane| async move {
         let first = rt::time::Instant::now() + period * index as u32 / tasks as u32;

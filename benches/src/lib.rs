@@ -1,13 +1,11 @@
 //! The workloads, compiled for fusee.
 
 #[path = "../renamed/mod.rs"]
-#[allow(unused_imports)]
 mod renamed;
 
 use std::time::Duration;
 
 use fusee as rt;
-#[allow(unused_imports)]
 use workloads::fan_in::{AsyncChannel, Merge, Message, SelectedMpscs, SharedMpsc};
 use workloads::{Contender, Sample, Setup, Workload};
 
@@ -16,7 +14,9 @@ use renamed::Rt as Fusee;
 /// Takes a sample of any contender, or gives `None` if it cannot run this workload.
 pub fn run(workload: Workload, setup: &Setup) -> Option<Sample> {
     match setup.contender {
-        Contender::Fusee | Contender::NoRescue => renamed::run(workload, setup),
+        Contender::Fusee | Contender::NoRescue => {
+            renamed::run(workload, setup).or_else(|| workload.run_fan_in::<Fusee, Lanes>(setup))
+        }
         Contender::Mpsc => workload.run_fan_in::<Fusee, SharedMpsc>(setup),
         Contender::SelectAll => workload.run_fan_in::<Fusee, SelectedMpscs>(setup),
         Contender::AsyncChannel => workload.run_fan_in::<Fusee, AsyncChannel>(setup),
@@ -31,10 +31,8 @@ fn configure(mut usual: rt::runtime::Builder, setup: &Setup) -> rt::runtime::Bui
     usual
 }
 
-#[cfg(feature = "unported")]
 struct Lanes(rt::sync::fan_in::Receiver<Message>);
 
-#[cfg(feature = "unported")]
 impl Merge for Lanes {
     type Sender = rt::sync::fan_in::Sender<Message>;
 
