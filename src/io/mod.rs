@@ -47,6 +47,4 @@ pub use self::ready::Ready;
 pub(crate) use self::registered::Registered;
 #[cfg(feature = "tokio")]
 pub use self::stdio::{Stderr, Stdin, Stdout, stderr, stdin, stdout};
-#[cfg(unix)]
-pub(crate) use self::unix::Fd;
 pub(crate) use crate::engine::reactor::Direction;

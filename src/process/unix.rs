@@ -12,7 +12,7 @@ use rustix::io::{ioctl_fionbio, retry_on_intr};
 use rustix::process::{Pid, WaitOptions, waitpid};
 
 #[cfg(target_os = "linux")]
-use crate::io::{Direction, Fd, Interest, Registered};
+use crate::io::{Direction, Interest, Registered, unix::Fd};
 pub(super) use crate::net::unix::pipe::{Receiver, Sender};
 use crate::signal::unix::{Signal, SignalKind, signal};
 
