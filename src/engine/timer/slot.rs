@@ -79,7 +79,8 @@ impl Slot {
 
     /// The best time, up to `limit`, to wake for this slot. Waiting pays only if it gathers more.
     pub(super) fn gathered_by(&self, limit: Tick) -> Tick {
-        if self.latest <= limit {
+        // Alone, `latest` can only be the deadline of a timer that has left.
+        if self.latest <= limit && self.len > 1 {
             self.latest
         } else if self.len > 2 {
             limit
