@@ -12,6 +12,8 @@ mod handle;
 mod lease;
 mod slot;
 mod stats;
+#[cfg(all(test, not(fusee_loom)))]
+mod tests;
 mod wheel;
 
 pub(crate) use clock::{NEVER, Tick, nanos, real_now};
