@@ -5,6 +5,7 @@
 mod engine;
 #[cfg(feature = "tokio")]
 pub mod fs;
+pub mod interop;
 pub mod io;
 pub mod net;
 #[cfg(feature = "tokio")]
