@@ -70,6 +70,17 @@ impl Drop for ModeGuard {
 
 /// Makes `scheduler` this thread's runtime until the guard is dropped.
 pub(crate) fn enter(scheduler: &SchedulerRef) -> Entered<'_> {
+    #[cfg(feature = "tokio-compat")]
+    if let Some(tokio) = scheduler.tokio.get() {
+        let mut entered = enter_without_tokio(scheduler);
+        entered.tokio = tokio.enter();
+        return entered;
+    }
+    enter_without_tokio(scheduler)
+}
+
+/// Like [`enter`], but leaves Tokio's context alone, and so borrows nothing.
+pub(super) fn enter_without_tokio<'a>(scheduler: &SchedulerRef) -> Entered<'a> {
     let seat = scheduler
         .0
         .seat
@@ -84,6 +95,8 @@ pub(crate) fn enter(scheduler: &SchedulerRef) -> Entered<'_> {
             outer: context.current.replace(Some(scheduler.clone())),
             outer_wheel: WheelRef::make_current(wheel),
             depth: context.depth.get(),
+            #[cfg(feature = "tokio-compat")]
+            tokio: None,
             borrow: PhantomData,
         }
     })
@@ -93,6 +106,8 @@ pub(crate) struct Entered<'a> {
     outer: Option<SchedulerRef>,
     outer_wheel: Option<WheelRef>,
     depth: usize,
+    #[cfg(feature = "tokio-compat")]
+    tokio: Option<tokio::runtime::EnterGuard<'a>>,
     /// `Sync` and not `Send`.
     borrow: PhantomData<std::sync::MutexGuard<'a, ()>>,
 }

@@ -21,6 +21,8 @@ mod parker;
 mod spawn;
 mod stall;
 mod stats;
+#[cfg(feature = "tokio-compat")]
+mod tokio_compat;
 mod worker;
 
 use std::num::NonZeroU64;
@@ -68,6 +70,8 @@ pub(crate) struct Scheduler {
     outside: CachePadded<OutsideStats>,
     pool: CachePadded<Pool<Job>>,
     threads: Arc<Threads>,
+    #[cfg(feature = "tokio-compat")]
+    tokio: std::sync::OnceLock<tokio_compat::TokioCompat>,
     /// Workers that have not retired. The last to retire shuts down the timers and the reactor.
     unretired: AtomicUsize,
 }
