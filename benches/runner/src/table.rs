@@ -84,7 +84,9 @@ impl<'a> Line<'a> {
 
     fn ratio_text(&self) -> String {
         let ratio = self.ratio.as_ref();
-        ratio.map_or(String::new(), |ratio| three_figures(ratio.of_medians))
+        // Rounded down, so that a near miss never reads as its target.
+        let rounded = ratio.map(|ratio| (ratio.of_medians * 100.0).floor() / 100.0);
+        rounded.map_or(String::new(), three_figures)
     }
 }
 

@@ -111,6 +111,8 @@ pub fn behind_block<R: Runtime>(setup: &Setup, company: Company) -> Sample {
             keep_workers_busy::<R>(setup, end);
         }
         R::spawn_detached(async move {
+            // A short last sleep has little slack, so it does not wait for the first sleeper.
+            R::sleep_until(block_at - Duration::from_millis(2)).await;
             R::sleep_until(block_at).await;
             std::thread::sleep(BLOCK);
         });
@@ -120,7 +122,7 @@ pub fn behind_block<R: Runtime>(setup: &Setup, company: Company) -> Sample {
         };
         gather::<R, _>((0..8).map(sleeper)).await
     };
-    let gaps = [100, 1_100, 2_100].map(Duration::from_micros);
+    let gaps = [200, 1_200, 2_200].map(Duration::from_micros);
     percentiles(
         gaps.map(|gap| R::start(setup).block_on(trial(gap)))
             .concat(),
