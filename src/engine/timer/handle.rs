@@ -44,6 +44,7 @@ pub(crate) struct Timer {
     entry: Entry,
     wheel: WheelRef,
     phase: Phase,
+    /// Counts up to a look at the clock, and on to the next if that found the timer overdue.
     polls: u8,
 }
 
@@ -246,11 +247,16 @@ impl Timer {
         {
             return self.take_fired(waker);
         }
-        let look = self.polls % POLLS_A_LOOK == 0;
-        self.polls = self.polls.wrapping_add(1);
-        if look && self.time_left().is_none() {
-            return self.expire_here();
+        if self.polls % POLLS_A_LOOK == 0 {
+            // The wheel fires after a look for I/O, which lets a reply that came in time beat its
+            // timeout. So an overdue timer leaves itself to the wheel until its next look.
+            self.polls = match self.time_left() {
+                Some(_) => 0,
+                None if self.polls <= POLLS_A_LOOK => POLLS_A_LOOK,
+                None => return self.expire_here(),
+            };
         }
+        self.polls += 1;
         Poll::Pending
     }
 
