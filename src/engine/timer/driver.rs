@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use super::clock::{Clock, NEVER, START, Tick, deadline_after, nanos};
 use super::lease::OwnedWheel;
 use crate::engine::contain::wake_all;
+use crate::engine::sys::cycles_are_trusted;
 use crate::engine::sys::sync::atomic::AtomicBool;
 use crate::engine::sys::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -24,6 +25,8 @@ pub(crate) struct TimeDriver {
 impl TimeDriver {
     pub(crate) fn new(start_paused: bool) -> Self {
         static RUNTIMES: AtomicU32 = AtomicU32::new(0);
+        // The first call reads a file, which no timer should have to.
+        cycles_are_trusted();
         let clock = Clock::new();
         if start_paused {
             clock.pause();
