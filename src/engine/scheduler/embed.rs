@@ -89,10 +89,9 @@ impl SchedulerRef {
         let _driving = Driving::start(worker);
         budget::scope(|| {
             on_worker(|worker| worker.wait_for_work(max_wait));
-            let started_at = real_now();
+            let ends_at = real_now() + TURN_TIME;
             for _ in 0..TURN_POLLS / 4 {
-                if !on_worker(|worker| worker.has_own_work()) || real_now() - started_at > TURN_TIME
-                {
+                if !on_worker(|worker| worker.has_own_work()) || real_now() > ends_at {
                     break;
                 }
                 run_tasks(self, 4);
