@@ -1,0 +1,19 @@
+//! The promises of timers, and the faults that other runtimes' timers have had.
+
+#![cfg(feature = "tokio")]
+
+#[path = "../support/heap.rs"]
+mod heap;
+#[path = "../support/runtimes.rs"]
+mod runtimes;
+#[path = "../support/mod.rs"]
+mod support;
+
+mod cancel;
+mod extremes;
+mod order;
+mod paused;
+mod punctual;
+mod reset;
+mod timeouts;
+mod wakers;

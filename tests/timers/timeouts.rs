@@ -1,0 +1,117 @@
+//! A timeout elapses whatever its future does, and never costs a result.
+
+use std::future::pending;
+use std::io::Write;
+use std::pin::pin;
+
+use fusee::io::AsyncReadExt;
+use fusee::sync::{Semaphore, mpsc};
+use fusee::task::coop;
+use fusee::time::{Duration, Instant, sleep, sleep_until, timeout, timeout_at};
+
+use crate::runtimes::*;
+
+#[test]
+fn it_elapses_round_a_loop_on_an_always_ready_channel() {
+    as_root_and_task(flavours(), || async {
+        let (sender, mut receiver) = mpsc::unbounded_channel();
+        let endless = async {
+            while sender.send(()).is_ok() {
+                receiver.recv().await;
+            }
+        };
+        timeout(millis(5), endless).await.unwrap_err();
+
+        let permits = Semaphore::new(1);
+        let endless = async { while permits.acquire().await.is_ok() {} };
+        timeout(millis(5), endless).await.unwrap_err();
+    });
+}
+
+#[test]
+fn it_elapses_round_a_loop_on_an_always_ready_socket() {
+    as_root_and_task(flavours(), || async {
+        let (mut near, far) = socket_pair();
+        drop(far);
+        let endless = async { while near.read(&mut [0]).await.is_ok() {} };
+        timeout(millis(5), endless).await.unwrap_err();
+    });
+}
+
+#[test]
+fn nested_timeouts_elapse_round_a_loop_that_spends_the_budget() {
+    as_task(flavours(), || async {
+        let endless = || async {
+            loop {
+                coop::consume_budget().await;
+            }
+        };
+        let outer_first = timeout(millis(2), timeout(HOUR, endless()));
+        assert!(outer_first.await.is_err());
+        let inner_first = timeout(HOUR, timeout(millis(2), endless()));
+        assert!(inner_first.await.unwrap().is_err());
+    });
+}
+
+#[test]
+fn a_result_that_arrives_with_the_deadline_wins() {
+    as_root_and_task(paused(flavours()), || async {
+        let deadline = Instant::now() + millis(5);
+        assert_eq!(timeout_at(deadline, sleep_until(deadline)).await, Ok(()));
+        assert_eq!(timeout(Duration::ZERO, async { 7 }).await, Ok(7));
+        assert_eq!(timeout_at(deadline - millis(1), async { 7 }).await, Ok(7));
+    });
+}
+
+#[test]
+fn a_reply_that_came_while_the_worker_was_held_beats_its_timeout() {
+    as_task(one_worker(), || async {
+        let (mut near, mut far) = socket_pair();
+        let mut reply = pin!(timeout(millis(200), near.read_u8()));
+        assert!(poll_once(reply.as_mut()).await.is_pending());
+        far.write_all(&[7]).unwrap();
+        std::thread::sleep(millis(210));
+        // This polls the overdue timeout before the worker has looked for I/O.
+        assert_eq!(reply.await.unwrap().unwrap(), 7);
+    });
+}
+
+#[test]
+fn a_ready_result_wins_even_if_the_budget_was_spent_before_it() {
+    as_task(one_worker(), || async {
+        let (sender, mut receiver) = mpsc::unbounded_channel();
+        (0..1000).for_each(|number| sender.send(number).unwrap());
+        for number in 0..1000 {
+            let received = timeout(Duration::ZERO, receiver.recv()).await;
+            assert_eq!(received, Ok(Some(number)));
+        }
+    });
+}
+
+#[test]
+fn no_message_is_lost_to_a_timeout_that_races_it() {
+    as_task(flavours(), || async {
+        let (sender, mut receiver) = mpsc::channel(1);
+        fusee::spawn(async move {
+            for number in 0..300 {
+                sleep(micros(50)).await;
+                sender.send(number).await.unwrap();
+            }
+        });
+        let mut received = Vec::new();
+        while received.len() < 300 {
+            received.extend(timeout(micros(50), receiver.recv()).await.ok().flatten());
+        }
+        assert!(received.into_iter().eq(0..300));
+    });
+}
+
+#[test]
+fn a_loop_of_timeouts_that_have_elapsed_yields() {
+    as_task(one_worker(), || async {
+        let neighbour = fusee::spawn(async {});
+        while !neighbour.is_finished() {
+            timeout(Duration::ZERO, pending::<()>()).await.unwrap_err();
+        }
+    });
+}
