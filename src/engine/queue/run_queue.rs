@@ -205,6 +205,17 @@ impl<T: Thin> Stealer<T> {
         self.len() == 0 && self.0.next.load(Relaxed).is_null()
     }
 
+    /// Marks the present end of the queue.
+    pub(crate) fn mark(&self) -> u64 {
+        // Relaxed: marks only steer the choice of a victim.
+        self.0.tail.load(Relaxed) + self.0.overflow.len() as u64
+    }
+
+    /// Whether an item that was queued when `mark` was made seems to be there still.
+    pub(crate) fn lags(&self, mark: u64) -> bool {
+        self.0.head.load(Relaxed) < mark
+    }
+
     /// Appends the older half of the queue, up to a limit, to `loot`. It leaves the `next` slot.
     pub(crate) fn steal_half(&self, loot: &mut Vec<T>) {
         let queue = &self.0;

@@ -14,7 +14,7 @@
 //!
 //! One fence comes first, so at least one side sees the other's write.
 //!
-//! A worker that was woken for next to nothing *naps*: it parks with a short deadline, and other
+//! A patient worker (see `search`) *naps*: it parks with a short deadline, and other
 //! workers' pushes do not wake anyone meanwhile. Their tasks wait for the nap's end at most.
 //!
 //! The lock also decides when the lookout's alarm runs, and when a paused clock may advance.
@@ -187,6 +187,12 @@ impl Idle {
         }
         self.start_alarm_if_needed(&mut state, now);
         position.is_none()
+    }
+
+    /// Makes a running worker a searcher, unless there is one already.
+    pub(super) fn start_searching_alone(&self) -> bool {
+        let alone = |counts| (Counts(counts).of(SEARCHING) == 0).then_some(counts + SEARCHING);
+        self.counts.fetch_update(Relaxed, Relaxed, alone).is_ok()
     }
 
     /// Returns true if the caller was the last searcher, and must look for work that it leaves.

@@ -6,7 +6,6 @@
 use std::cell::Cell;
 use std::task::Waker;
 
-use super::idle::Need;
 use super::worker::Worker;
 use crate::engine::contain::wake_all;
 use crate::engine::timer::{OwnedWheel, Tick, real_now};
@@ -66,7 +65,7 @@ impl Round {
         self.started_at.get() != 0
     }
 
-    pub(super) fn busy_for(&self, now: Tick) -> u64 {
+    fn busy_for(&self, now: Tick) -> u64 {
         now.saturating_sub(self.busy_since.get())
     }
 
@@ -101,10 +100,7 @@ impl Worker {
             if waiting > 1
                 && round.busy_for(now) + waiting * round.nanos_a_poll.get() > WORTH_SHARING
             {
-                if self.searching.get() {
-                    self.stop_searching();
-                }
-                scheduler.notify(Need::Share);
+                self.offer_surplus();
             }
         }
         let fitting = ROUND / round.nanos_a_poll.get().max(1);
@@ -137,7 +133,12 @@ impl Worker {
     #[inline]
     pub(super) fn poll_io_within(&self, polls: usize) {
         let round = &self.round;
-        if polls < round.length.get() as usize && self.scheduler.driver.has_sources() {
+        if polls >= round.length.get() as usize || !self.scheduler.driver.has_sources() {
+            return;
+        }
+        if polls == 0 {
+            self.poll_io(round.started_at.get());
+        } else {
             round
                 .length
                 .set(round.length.get().min(round.polls.get() + polls as u32));

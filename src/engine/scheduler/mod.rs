@@ -18,6 +18,7 @@ mod lookout;
 mod maintain;
 mod park;
 mod parker;
+mod search;
 mod spawn;
 mod stall;
 mod stats;

@@ -2,23 +2,21 @@
 //! work once more, and sleeps. `idle` and `parker` explain why no wake-up is lost.
 
 use super::auto_advance::Advance;
+use super::search::NAPS;
 use super::worker::Worker;
 use crate::engine::timer::{NEVER, Tick, real_now};
 
-/// A worker that woke for others' tasks, and ran out within this time, cost more than it gave.
-const WASTED_WAKE: u64 = 30_000;
-/// How long such a worker naps.
-const NAP: u64 = if cfg!(all(test, fusee_loom)) {
-    0
-} else {
-    60_000
-};
+/// How long a patient worker naps.
+const NAP: u64 = 70_000;
 
 impl Worker {
     /// Sleeps until there may be work, and no later than `limit` by the system's clock.
     pub(super) fn park(&self, limit: Tick) {
         let (scheduler, seat) = (&self.scheduler, self.seat());
         let (time, hooks) = (&scheduler.time, &scheduler.config);
+        if self.spin_for_outsiders() {
+            return;
+        }
         if hooks.on_thread_park.is_set() {
             hooks.on_thread_park.call();
             if self.has_own_work() {
@@ -33,10 +31,16 @@ impl Worker {
             hooks.on_thread_unpark.call();
             return self.maintain_at(now);
         }
-        let would_nap =
-            NAP > 0 && self.woke_to_share.get() && self.round.busy_for(now) < WASTED_WAKE;
-        let naps = self.enter_idle(would_nap && !time.is_paused(), now);
-        let limit = if naps { limit.min(now + NAP) } else { limit };
+        // A worker that was asked for, and is still searching, found nothing to do.
+        let was_wasted = self.was_summoned.take() && self.searching.get();
+        let is_patient = self.search.is_patient.get() || was_wasted;
+        let naps = self.enter_idle(NAPS && is_patient && !time.is_paused(), now);
+        let limit = if naps {
+            self.mark_queues();
+            limit.min(now + NAP)
+        } else {
+            limit
+        };
         let deadline = time
             .to_real(next_wake)
             .into_iter()
@@ -60,8 +64,11 @@ impl Worker {
 
         let now = real_now();
         let summoned = self.leave_idle(now);
-        self.woke_to_share
-            .set(summoned || can_steal || (naps && scheduler.idle.take_nap_was_useful()));
+        self.was_summoned.set(summoned || can_steal);
+        // It naps again only while others keep offering tasks.
+        self.search
+            .is_patient
+            .set(naps && scheduler.idle.take_nap_was_useful());
         if polled_io {
             self.round.note_io_polled(now);
         }

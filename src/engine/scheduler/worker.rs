@@ -1,6 +1,7 @@
 //! The half of a worker that one thread owns, and the loop that polls its tasks.
 //!
-//! `maintain` is what it does between runs of polls, and `park` what it does with no tasks.
+//! `maintain` is what it does between runs of polls, `search` how it finds more, and `park` what it
+//! does when there are none.
 
 use std::cell::{Cell, RefCell};
 use std::task::Waker;
@@ -8,6 +9,7 @@ use std::task::Waker;
 use super::block_on::Root;
 use super::idle::Need;
 use super::maintain::Round;
+use super::search::Search;
 use super::{SchedulerRef, Seat, Task, context};
 use crate::engine::budget;
 use crate::engine::queue::Owner;
@@ -28,8 +30,9 @@ pub(super) struct Worker {
     /// Set while timers and I/O events are delivered, whose tasks keep their order.
     pub(super) delivering: Cell<bool>,
     pub(super) searching: Cell<bool>,
-    /// Whether other workers' tasks are why it last woke.
-    pub(super) woke_to_share: Cell<bool>,
+    /// Whether it last woke because there was said to be work.
+    pub(super) was_summoned: Cell<bool>,
+    pub(super) search: Search,
     /// Whether it counts as parked while no thread runs it.
     pub(super) parked_in_host: Cell<bool>,
     pub(super) round: Round,
@@ -37,7 +40,6 @@ pub(super) struct Worker {
     /// References from tasks that have been freed, which new tasks take without counting.
     spare_references: RefCell<Vec<SchedulerRef>>,
     pub(super) wakers: Cell<Vec<Waker>>,
-    loot: Cell<Vec<Task>>,
 }
 
 /// Why [`run_tasks`] returned.
@@ -97,13 +99,13 @@ impl Worker {
             queue_jumps: Cell::new(0),
             delivering: Cell::new(false),
             searching: Cell::new(false),
-            woke_to_share: Cell::new(false),
+            was_summoned: Cell::new(false),
+            search: Search::default(),
             parked_in_host: Cell::new(false),
             round: Round::new(),
             root: Root::new(),
             spare_references: RefCell::default(),
             wakers: Cell::default(),
-            loot: Cell::default(),
             scheduler,
         })
     }
@@ -150,7 +152,7 @@ impl Worker {
     }
 
     #[inline(always)]
-    fn pop(&self) -> Option<Task> {
+    pub(super) fn pop(&self) -> Option<Task> {
         if let Some(task) = self.queue.take_next() {
             if self.queue_jumps.get() < MOST_QUEUE_JUMPS {
                 self.queue_jumps.set(self.queue_jumps.get() + 1);
@@ -160,15 +162,6 @@ impl Worker {
         }
         self.queue_jumps.set(0);
         self.queue.pop()
-    }
-
-    #[inline(never)]
-    fn find_task(&self) -> Option<Task> {
-        self.admit_outsiders();
-        if self.has_peers && self.queue.is_empty() {
-            self.steal();
-        }
-        self.pop()
     }
 
     #[inline(always)]
@@ -210,81 +203,6 @@ impl Worker {
         if !self.scheduler.injector.is_empty() {
             self.take_injected();
         }
-    }
-
-    fn take_injected(&self) {
-        let injector = &self.scheduler.injector;
-        if !self.has_peers {
-            return injector.take(usize::MAX, |task| self.queue.push(task));
-        }
-        let share = injector.len().div_ceil(self.scheduler.seats.len()).min(128);
-        let mut first = true;
-        injector.take(share, |task| {
-            // One runs next, so that outside work gets a turn however long the queue is.
-            let behind = if std::mem::take(&mut first) {
-                self.queue.put_next(task)
-            } else {
-                Some(task)
-            };
-            behind.into_iter().for_each(|task| self.queue.push(task));
-        });
-        self.offer_surplus();
-    }
-
-    fn steal(&self) {
-        let seats = &self.scheduler.seats;
-        if self.scheduler.idle.awake() > 1 {
-            for victim in seats[self.index + 1..].iter().chain(&seats[..self.index]) {
-                if victim.stealer.len() > 0 && self.adopt(|loot| victim.stealer.steal_half(loot)) {
-                    self.woke_to_share.set(true);
-                    return;
-                }
-            }
-        }
-    }
-
-    /// Queues what `take` gets from another worker. Returns false if that is nothing.
-    pub(super) fn adopt(&self, take: impl FnOnce(&mut Vec<Task>)) -> bool {
-        let mut loot = self.loot.take();
-        take(&mut loot);
-        let count = loot.len();
-        self.seat().stats.stolen.add(count as u64);
-        loot.drain(..).for_each(|task| self.queue.push(task));
-        loot.shrink_to(256);
-        self.loot.set(loot);
-        if count > 1 {
-            self.offer_surplus();
-        }
-        count > 0
-    }
-
-    /// Tasks that this worker took in a batch may block, so they must not wait unannounced.
-    fn offer_surplus(&self) {
-        if self.queue.len() > 0 {
-            if self.searching.get() {
-                self.stop_searching();
-            }
-            self.scheduler.notify(Need::Share);
-        }
-    }
-
-    /// Producers woke nobody while this worker searched, so it passes on what it leaves.
-    #[inline(never)]
-    pub(super) fn stop_searching(&self) {
-        self.searching.set(false);
-        let scheduler = &self.scheduler;
-        if scheduler.idle.stop_searching() {
-            if !scheduler.injector.is_empty() {
-                scheduler.notify(Need::Serve);
-            } else if scheduler.idle.awake() > 1 && self.peers_have_tasks() {
-                scheduler.notify(Need::Share);
-            }
-        }
-    }
-
-    pub(super) fn peers_have_tasks(&self) -> bool {
-        let mut seats = self.scheduler.seats.iter().enumerate();
-        seats.any(|(index, seat)| index != self.index && seat.stealer.len() > 0)
     }
 
     #[inline]

@@ -10,10 +10,14 @@
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod os;
+mod prefetch;
 mod short_lock;
+mod spinner;
 pub(crate) mod sync;
 mod waker_slot;
 
 pub(crate) use os::{Alarm, PollTimer, cycles, cycles_are_trusted, precisely};
+pub(crate) use prefetch::prefetch;
 pub(crate) use short_lock::ShortLock;
+pub(crate) use spinner::Spinner;
 pub(crate) use waker_slot::WakerSlot;

@@ -12,10 +12,10 @@ use std::pin::Pin;
 use std::ptr::NonNull;
 use std::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 
-use super::current::{run_as, wake_if_running};
+use super::current::{is_running, run_as, wake_if_running};
 use super::handles::{Abort, Runnable};
 use super::live::LiveTasks;
-use super::state::{Complete, State, Suspend, Wake};
+use super::state::{Claim, Complete, LOAN, State, Suspend, Wake};
 use crate::engine::contain::{contain, contain_while_unwinding};
 use crate::engine::sys::WakerSlot;
 use crate::engine::sys::sync::UnsafeCell;
@@ -45,8 +45,60 @@ pub(super) struct Header {
     pub(super) id: NonZeroU64,
     pub(super) spawned_at: &'static Location<'static>,
     pub(super) join_waker: WakerSlot,
-    /// The task's key in its [`LiveTasks`]. It belongs to the claimant.
-    live_key: UnsafeCell<Option<u32>>,
+    /// The task's key in its [`LiveTasks`], or [`UNLISTED`]. It belongs to the claimant.
+    live_key: UnsafeCell<u32>,
+    /// What is left of the claimant's loan, and zero once the task is complete. It belongs to the
+    /// claimant, and a thread that is running as the task is the claimant or sees it complete.
+    loan: UnsafeCell<u32>,
+}
+
+pub(super) const UNLISTED: u32 = u32::MAX;
+
+impl Header {
+    /// See [`State::claim`].
+    #[inline]
+    pub(super) fn claim(&self) -> Claim {
+        let claim = self.state.claim();
+        self.record_loan(claim != Claim::Lost);
+        claim
+    }
+
+    /// See [`State::claim_to_cancel`].
+    pub(super) fn claim_to_cancel(&self) -> bool {
+        let claimed = self.state.claim_to_cancel();
+        self.record_loan(claimed);
+        claimed
+    }
+
+    #[inline]
+    fn record_loan(&self, just_claimed: bool) {
+        if just_claimed {
+            // SAFETY: the loan is the claimant's.
+            self.loan.with_mut(|loan| unsafe { *loan = LOAN });
+        }
+    }
+
+    /// Adds `change` to the loan, unless it has run out. The caller is the claimant, or sees the
+    /// task complete.
+    #[inline]
+    unsafe fn change_loan(&self, change: i32) -> bool {
+        // SAFETY: a loan that is not zero is the caller's, and a zero one is only read.
+        unsafe {
+            let loan = self.loan.with(|loan| *loan);
+            if loan != 0 {
+                self.loan
+                    .with_mut(|slot| *slot = loan.wrapping_add_signed(change));
+            }
+            loan != 0
+        }
+    }
+
+    /// Like [`Self::change_loan`], if this thread is running as the task.
+    #[inline]
+    fn try_change_loan(&self, change: i32) -> bool {
+        // SAFETY: such a thread is the claimant, or sees the task complete.
+        is_running(self.id) && unsafe { self.change_loan(change) }
+    }
 }
 
 /// The start of every task of one scheduler type.
@@ -108,7 +160,8 @@ pub(super) fn allocate<F: Future + 'static, S: Schedule>(
         id,
         spawned_at,
         join_waker: WakerSlot::empty(),
-        live_key: UnsafeCell::new(None),
+        live_key: UnsafeCell::new(UNLISTED),
+        loan: UnsafeCell::new(0),
     };
     let stage = UnsafeCell::new(Stage {
         future: ManuallyDrop::new(future),
@@ -200,9 +253,11 @@ impl<F: Future + 'static, S: Schedule> Cell<F, S> {
         cell.stage
             .with_mut(|stage| unsafe { (*stage).output = ManuallyDrop::new(output) });
 
-        let mut references = 1;
-        // SAFETY: the key is the claimant's.
-        if let Some(key) = header.live_key.with(|key| unsafe { *key }) {
+        // SAFETY: the loan is the claimant's.
+        let mut references = 1 + header.loan.with_mut(|loan| unsafe { loan.replace(0) }) as usize;
+        // SAFETY: so is the key.
+        let key = header.live_key.with(|key| unsafe { *key });
+        if key != UNLISTED {
             // The list's reference is released together with ours.
             let listed = ManuallyDrop::new(cell.prefix.scheduler.live_tasks(header.id).remove(key));
             references += usize::from(listed.is_some());
@@ -258,17 +313,21 @@ unsafe fn suspend(
     woke_itself: bool,
 ) -> Suspend {
     // SAFETY: the caller's reference keeps the task, and so its scheduler's list, alive until
-    // `State::suspend` releases it. The key is the claimant's.
+    // `State::suspend` releases it. The key and the loan are the claimant's.
     unsafe {
         let header = task.as_ref();
-        if header.live_key.with(|key| (*key).is_none()) {
-            header.state.list();
+        if header.live_key.with(|key| *key) == UNLISTED {
+            if !header.change_loan(-1) {
+                header.state.add_reference();
+            }
             match (*live_tasks).insert(Abort::adopt(task)) {
-                Some(key) => header.live_key.with_mut(|slot| *slot = Some(key)),
+                Some(key) => header.live_key.with_mut(|slot| *slot = key),
                 None => return Suspend::Cancel,
             }
         }
-        header.state.suspend(woke_itself)
+        header
+            .state
+            .suspend(woke_itself, 1 + header.loan.with(|loan| *loan) as usize)
     }
 }
 
@@ -294,7 +353,10 @@ unsafe fn task_of(data: *const ()) -> NonNull<Header> {
 
 unsafe fn clone_waker(data: *const ()) -> RawWaker {
     // SAFETY: the waker holds a reference.
-    unsafe { task_of(data).as_ref() }.state.add_reference();
+    let header = unsafe { task_of(data).as_ref() };
+    if !header.try_change_loan(-1) {
+        header.state.add_reference();
+    }
     RawWaker::new(data, &WAKER)
 }
 
@@ -322,6 +384,11 @@ unsafe fn wake_by_ref(data: *const ()) {
 }
 
 unsafe fn drop_waker(data: *const ()) {
-    // SAFETY: the waker holds a reference.
-    unsafe { release(task_of(data)) }
+    // SAFETY: the waker holds a reference, which goes to the loan or is released.
+    unsafe {
+        let task = task_of(data);
+        if !task.as_ref().try_change_loan(1) {
+            release(task);
+        }
+    }
 }

@@ -33,6 +33,7 @@ pub(super) fn next_id() -> NonZeroU64 {
 }
 
 /// The id of the task whose future or destructor this thread is running.
+#[inline]
 pub(crate) fn current_id() -> Option<NonZeroU64> {
     NonZeroU64::new(RUNNING.with(Cell::get) & !WOKE_ITSELF)
 }
@@ -48,14 +49,18 @@ pub(super) fn run_as<R>(id: NonZeroU64, work: impl FnOnce() -> R) -> (R, bool) {
     )
 }
 
+/// Whether this thread is running as task `id`.
+#[inline]
+pub(super) fn is_running(id: NonZeroU64) -> bool {
+    current_id() == Some(id)
+}
+
 /// Records a wake of task `id` if this thread is running it, which needs no atomic instruction.
 #[inline]
 pub(super) fn wake_if_running(id: NonZeroU64) -> bool {
-    RUNNING.with(|running| {
-        let is_running = running.get() & !WOKE_ITSELF == id.get();
-        if is_running {
-            running.set(id.get() | WOKE_ITSELF);
-        }
-        is_running
-    })
+    let woke_itself = is_running(id);
+    if woke_itself {
+        RUNNING.with(|running| running.set(id.get() | WOKE_ITSELF));
+    }
+    woke_itself
 }

@@ -159,7 +159,7 @@ impl<S> Runnable<S> {
         let claim = if this.is_claimed() {
             header.state.resume()
         } else {
-            header.state.claim()
+            header.claim()
         };
         // SAFETY: our reference goes to the one call that the claim allows.
         unsafe {
@@ -188,8 +188,7 @@ impl<S> Drop for Runnable<S> {
     fn drop(&mut self) {
         let (task, header) = (self.task(), self.header());
         // A listed task is left to its list, because this may be any thread, inside any waker.
-        let cancel =
-            self.is_claimed() || (!header.state.is_listed() && header.state.claim_to_cancel());
+        let cancel = self.is_claimed() || (!header.state.is_listed() && header.claim_to_cancel());
         // SAFETY: we give up our reference, and the claim if we have it.
         unsafe {
             if cancel {
@@ -255,7 +254,7 @@ impl Abort {
 
     /// Cancels the task on this thread, or has its claimant do so.
     pub(super) fn shut_down(self) {
-        if self.header().state.claim_to_cancel() {
+        if self.header().claim_to_cancel() {
             let this = ManuallyDrop::new(self);
             // SAFETY: we have the claim, and give up our reference.
             unsafe { (this.header().vtable.cancel)(this.0) }

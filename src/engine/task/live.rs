@@ -2,6 +2,7 @@
 
 use slab::Slab;
 
+use super::cell::UNLISTED;
 use super::handles::Abort;
 use crate::engine::sys::ShortLock;
 
@@ -24,7 +25,10 @@ impl LiveTasks {
     pub(super) fn insert(&self, task: Abort) -> Option<u32> {
         let key = self.tasks.lock().as_mut()?.insert(task);
         // So many tasks would need 300 GB. The caller cannot unwind, or cancel a listed task.
-        Some(u32::try_from(key).unwrap_or_else(|_| std::process::abort()))
+        if key >= UNLISTED as usize {
+            std::process::abort();
+        }
+        Some(key as u32)
     }
 
     /// Gives `None` if the list is closed.

@@ -14,6 +14,10 @@
 //! The join waker's slot is the join handle's while JOIN_WAKER is clear. While it is set, the slot
 //! is full and read-only, and whoever sets COMPLETE takes the waker.
 //!
+//! A claim takes [`LOAN`] extra references in the same instruction, and returns what is left of them
+//! in the one that ends it. In between, a task clones and drops its own waker out of the loan, with
+//! no atomic instruction.
+//!
 //! Every transition is one read-modify-write with `AcqRel`, so each side sees all that the other
 //! did before its last transition. A wake writes the word even when it changes nothing, which is
 //! how the next poll sees what the waker did.
@@ -27,9 +31,12 @@ const COMPLETE: usize = 1 << 2;
 const CANCELLED: usize = 1 << 3;
 const JOINABLE: usize = 1 << 4;
 const JOIN_WAKER: usize = 1 << 5;
-/// The task has entered a list of live tasks, whose owner will cancel it at shutdown.
+/// The task has waited in a list of live tasks, whose owner will cancel it at shutdown.
 const LISTED: usize = 1 << 6;
 const REFERENCE: usize = 1 << 7;
+
+pub(super) const LOAN: u32 = if cfg!(all(test, fusee_loom)) { 2 } else { 256 };
+const CLAIM: usize = CLAIMED + LOAN as usize * REFERENCE;
 
 pub(super) struct State(AtomicUsize);
 
@@ -111,13 +118,6 @@ impl State {
         abort_on_overflow(self.0.fetch_add(REFERENCE, Relaxed));
     }
 
-    /// Adds the reference of a list of live tasks.
-    #[inline]
-    pub(super) fn list(&self) {
-        // Relaxed: the claimant's next transition publishes it.
-        self.0.fetch_add(LISTED + REFERENCE, Relaxed);
-    }
-
     /// Releases `count` references. Returns true if the caller must free the task.
     #[inline]
     pub(super) fn release(&self, count: usize) -> bool {
@@ -164,7 +164,7 @@ impl State {
     #[inline]
     pub(super) fn claim(&self) -> Claim {
         self.update(|word| match word & (CLAIMED | COMPLETE) {
-            0 => (Some(word & !WOKEN | CLAIMED), poll_or_cancel(word)),
+            0 => (Some((word & !WOKEN) + CLAIM), poll_or_cancel(word)),
             _ => (None, Claim::Lost),
         })
     }
@@ -184,21 +184,24 @@ impl State {
     /// complete, or its claimant will.
     pub(super) fn claim_to_cancel(&self) -> bool {
         self.update(|word| match word & (CLAIMED | COMPLETE) {
-            0 => (Some(word | CANCELLED | CLAIMED), true),
+            0 => (Some((word | CANCELLED) + CLAIM), true),
             _ => (Some(word | CANCELLED), false),
         })
     }
 
-    /// Ends a poll of a listed task, whose list keeps the claimant's reference from being the last.
+    /// Ends a poll of a listed task, whose list keeps the claimant's `references` from being the last.
     #[inline]
-    pub(super) fn suspend(&self, woke_itself: bool) -> Suspend {
+    pub(super) fn suspend(&self, woke_itself: bool, references: usize) -> Suspend {
         self.update(|word| {
             if word & CANCELLED != 0 {
                 (None, Suspend::Cancel)
             } else if woke_itself || word & WOKEN != 0 {
                 (None, Suspend::Requeue)
             } else {
-                (Some((word & !CLAIMED) - REFERENCE), Suspend::Waiting)
+                (
+                    Some((word & !CLAIMED | LISTED) - references * REFERENCE),
+                    Suspend::Waiting,
+                )
             }
         })
     }

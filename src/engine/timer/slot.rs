@@ -12,7 +12,9 @@ pub(super) struct Slot {
     /// No filed deadline is later.
     pub(super) latest: Tick,
     /// No entry has less slack.
-    pub(super) slack: u32,
+    slack: u32,
+    /// No entry's slack ends earlier.
+    slack_ends: Tick,
     pub(super) len: u32,
     /// Whether the list is sorted by key, as it is when every timer has one length. Such a slot
     /// fires from its head, and never needs to cascade.
@@ -32,7 +34,8 @@ impl Slot {
         let Some(tail) = self.tail.replace(entry) else {
             self.head = Some(entry);
             (self.earliest, self.latest) = (deadline, deadline);
-            (self.slack, self.len, self.in_order) = (slack, 1, true);
+            (self.slack, self.slack_ends) = (slack, deadline + u64::from(slack));
+            (self.len, self.in_order) = (1, true);
             return;
         };
         tail.filing(|filing| filing.next = Some(entry));
@@ -42,6 +45,7 @@ impl Slot {
         self.earliest = self.earliest.min(deadline);
         self.latest = self.latest.max(deadline);
         self.slack = self.slack.min(slack);
+        self.slack_ends = self.slack_ends.min(deadline + u64::from(slack));
         self.len += 1;
     }
 
@@ -67,6 +71,17 @@ impl Slot {
     #[inline]
     pub(super) fn head(&self) -> Option<Linked> {
         self.head
+    }
+
+    #[inline]
+    pub(super) fn tail(&self) -> Option<Linked> {
+        self.tail
+    }
+
+    /// Every entry can wait until this.
+    pub(super) fn can_wait_until(&self) -> Tick {
+        // The first bound is tighter until entries leave from the head.
+        self.slack_ends.max(self.earliest + u64::from(self.slack))
     }
 
     /// No entry has a smaller key.

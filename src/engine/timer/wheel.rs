@@ -15,6 +15,7 @@ use super::due::Due;
 use super::entry::{Key, Linked, Place};
 use super::slot::Slot;
 use super::stats::TimerStats;
+use crate::engine::sys::prefetch;
 
 const LEVELS: usize = 13;
 const RING: usize = 64;
@@ -154,7 +155,7 @@ impl Wheel {
                 if slot.earliest > limit {
                     break;
                 }
-                limit = limit.min(slot.earliest + u64::from(slot.slack));
+                limit = limit.min(slot.can_wait_until());
             }
         }
         let reached = |level| slots(level).take_while(|slot| slot.earliest <= limit);
@@ -199,7 +200,10 @@ impl Wheel {
             let (deadline, _) = entry.key();
             if deadline == entry.deadline() {
                 self.stats.record_fired(now.saturating_sub(deadline));
-                fired.push(entry.fire());
+                let waker = entry.fire();
+                // Waking starts with the task's header, which is as cold as the entry was.
+                prefetch(waker.data());
+                fired.push(waker);
             } else {
                 self.refile(entry, now);
             }
@@ -229,9 +233,14 @@ impl Wheel {
     /// Empties a slot that holds `base` or follows the one that does. No entry comes back to it.
     fn cascade(&mut self, index: usize, now: Tick, steps: &mut usize) {
         while *steps > 0 {
-            let Some(entry) = self.slots[index].head() else {
-                return;
+            // Each entry is a cache miss that names the next. Working from both ends overlaps two.
+            let slot = &self.slots[index];
+            let end = if *steps % 2 == 0 {
+                slot.head()
+            } else {
+                slot.tail()
             };
+            let Some(entry) = end else { return };
             self.unlink(index, entry);
             self.refile(entry, now);
             *steps -= 1;

@@ -1,0 +1,47 @@
+//! A short busy wait before sleeping, for as long as it pays.
+//!
+//! Sleeping and being woken costs both threads more than the wait does. But the wait is wasted when
+//! work is rare, or the other thread needs this core, so each miss doubles the chances passed up.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+/// About what a sleep and a wake cost.
+const LONGEST: Duration = Duration::from_micros(20);
+const MOST_PASSED_UP: u8 = 127;
+
+#[derive(Default)]
+pub(crate) struct Spinner {
+    to_pass_up: Cell<u8>,
+    after_miss: Cell<u8>,
+}
+
+impl Spinner {
+    /// Whether to [`spin`](Self::spin) this time. A model never does, as it could only add steps.
+    pub(crate) fn is_worth_trying(&self) -> bool {
+        let left = self
+            .to_pass_up
+            .replace(self.to_pass_up.get().saturating_sub(1));
+        left == 0 && !cfg!(all(test, fusee_loom))
+    }
+
+    /// Asks `done` every `interval`, which leaves its cache line to the writer in between.
+    pub(crate) fn spin(&self, interval: Duration, done: impl Fn() -> bool) -> bool {
+        let start = Instant::now();
+        let mut next = interval;
+        while next <= LONGEST {
+            while start.elapsed() < next {
+                std::hint::spin_loop();
+            }
+            if done() {
+                self.after_miss.set(self.after_miss.get() / 2);
+                return true;
+            }
+            next += interval;
+        }
+        self.to_pass_up.set(self.after_miss.get());
+        self.after_miss
+            .set((self.after_miss.get() * 2 + 1).min(MOST_PASSED_UP));
+        false
+    }
+}
