@@ -240,7 +240,9 @@ mod models {
 
     impl Device for Recorder {
         fn write_all(&self, bytes: &[u8]) -> io::Result<()> {
-            self.0.lock().extend_from_slice(bytes);
+            for &byte in bytes {
+                self.0.lock().push(byte);
+            }
             Ok(())
         }
     }
@@ -249,17 +251,20 @@ mod models {
         loom::model(move || {
             let device = Arc::new(Recorder(Mutex::new(Vec::new())));
             let slot = Slot::new();
-            slot.stage(&[IoSlice::new(b"x")], 1);
+            slot.stage(&[IoSlice::new(b"xy")], 2);
             let job = slot.queue(Operation::Write, device.clone());
             let pool = loom::thread::spawn(move || ends_job(job));
 
+            // loom parks a thread whose next step is `try_lock` while the lock is held. This step
+            // comes first, so that the owner can arrive in the middle of the write.
+            drop(device.0.lock());
             if !slot.is_at_rest() {
                 slot.finish_write();
             }
-            assert_eq!(*device.0.lock(), b"x", "the write is over");
+            assert_eq!(*device.0.lock(), b"xy", "the write is over");
             assert_eq!(Arc::strong_count(&device), 1, "the device can close");
             pool.join().unwrap();
-            assert_eq!(*device.0.lock(), b"x", "the write happened once");
+            assert_eq!(*device.0.lock(), b"xy", "the write happened once");
         });
     }
 
