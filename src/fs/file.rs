@@ -31,6 +31,9 @@ use crate::io::blocking::{Blocking, DEFAULT_CHUNK};
     r#"assert_eq!(text, "first entry");"#
 )]
 ///
+/// On Linux, after a regular file's first read, one of up to 128 KiB that the page cache can fill
+/// does not go to the pool.
+///
 /// # Writes
 ///
 /// A write is accepted as soon as its bytes are copied, and is carried out on the blocking pool

@@ -19,11 +19,11 @@ fn text_of(place: &NamedTempFile) -> String {
     std::fs::read_to_string(place).unwrap()
 }
 
-/// Leaves `file` with a read of up to `length` bytes that has happened but that nobody received.
-async fn cancel_a_read(file: &mut File, length: usize) {
+/// Leaves `file` with a read of all that is left, which has happened but which nobody received.
+async fn cancel_a_read(file: &mut File) {
     file.flush().await.unwrap();
     let busy = occupy_pool();
-    assert!(poll_once(file.read(&mut vec![0; length])).is_pending());
+    assert!(poll_once(file.read(&mut vec![0; 100_000])).is_pending());
     drop(busy);
     drain_pool().await;
 }
@@ -72,7 +72,7 @@ fn random_operations_match_a_cursor_in_memory() {
                 _ => {
                     // With nothing left over, the read has to go to the pool.
                     assert_eq!(file.stream_position().await.unwrap(), model.position());
-                    cancel_a_read(&mut file, length).await;
+                    cancel_a_read(&mut file).await;
                 }
             }
         }
@@ -157,7 +157,7 @@ fn a_read_fails_after_shutdown_and_the_file_stays_usable() {
     let gone = runtime().handle().clone();
     {
         let _entered = gone.enter();
-        let read = poll_once(file.read(&mut [0; 4]));
+        let read = poll_once(file.read(&mut [0; 64]));
         assert!(matches!(read, std::task::Poll::Ready(Err(_))), "{read:?}");
     }
     let mut text = String::new();
@@ -235,13 +235,13 @@ fn writes_resume_after_a_passing_failure_but_flush_remembers_it() {
 fn a_cancelled_read_is_invisible_to_std_and_to_a_clone() {
     run(async {
         let (mut file, _place) = file_holding("abcdef");
-        cancel_a_read(&mut file, 4).await;
+        cancel_a_read(&mut file).await;
         assert_eq!(file.read_u8().await.unwrap(), b'a');
         assert_eq!(
             file.try_clone().await.unwrap().read_u8().await.unwrap(),
             b'b'
         );
-        cancel_a_read(&mut file, 4).await;
+        cancel_a_read(&mut file).await;
         assert_eq!(
             std::io::read_to_string(file.into_std().await).unwrap(),
             "cdef"
@@ -281,7 +281,7 @@ fn a_stream_keeps_the_bytes_of_a_cancelled_read_across_a_write() {
     run(async {
         let (mut file, mut peer) = socket_as_file();
         peer.write_all(b"in").unwrap();
-        cancel_a_read(&mut file, 2).await;
+        cancel_a_read(&mut file).await;
         file.write_all(b"out").await.unwrap();
         file.flush().await.unwrap();
         assert_eq!(file.read_u16().await.unwrap().to_be_bytes(), *b"in");
@@ -298,6 +298,38 @@ fn dropping_a_stream_does_not_wait_for_its_reader() {
         file.write_all(&vec![b'x'; 2 << 20]).await.unwrap();
         drop(file);
         assert_eq!(std::io::read_to_string(peer).unwrap().len(), 2 << 20);
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_partly_cached_file_reads_in_full() {
+    use rustix::fs::{Advice, fadvise};
+
+    run(async {
+        let text: String = (0..20_000).map(|number| format!("{number:05}")).collect();
+        let (mut file, _place) = file_holding(&text);
+        file.sync_all().await.unwrap();
+        fadvise(&file, 0, None, Advice::DontNeed).unwrap();
+        fadvise(&file, 0, None, Advice::Random).unwrap();
+        file.read_u8().await.unwrap();
+
+        let mut rest = vec![0; text.len() - 1];
+        assert_eq!(file.read(&mut rest).await.unwrap(), rest.len());
+        assert!(rest == text.as_bytes()[1..]);
+    });
+}
+
+#[test]
+fn a_loop_of_cached_reads_lets_other_tasks_run() {
+    run(async {
+        let (mut file, _place) = file_holding(&"x".repeat(100_000));
+        let neighbour = fusee::spawn(async {});
+        while !neighbour.is_finished() {
+            file.read_u8()
+                .await
+                .expect("the neighbour runs before the file ends");
+        }
     });
 }
 
@@ -324,7 +356,7 @@ fn a_buffer_limit_of_zero_is_refused() {
 fn a_failed_seek_is_reported_and_moves_nothing() {
     run(async {
         let (mut file, _place) = file_holding("abc");
-        cancel_a_read(&mut file, 3).await;
+        cancel_a_read(&mut file).await;
         assert!(file.seek(SeekFrom::Current(i64::MIN)).await.is_err());
         assert_eq!(file.read_u8().await.unwrap(), b'a');
     });

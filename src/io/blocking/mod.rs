@@ -4,6 +4,7 @@
 //!
 //! - A write is accepted as soon as its bytes are copied. It is then sure to be attempted.
 //! - If it fails, the next write says so, and so does every flush from then on.
+//! - A small read that the page cache can fill is done on the spot, where the system allows.
 //! - The bytes of a cancelled read go to the next read, or back to the device.
 
 mod runner;
@@ -17,12 +18,16 @@ use std::task::{Context, Poll, ready};
 use tokio::io::ReadBuf;
 use tokio::sync::oneshot;
 
+use crate::engine::budget;
 use runner::{Runner, Running};
 pub(crate) use slot::{Device, Slot};
 use slot::{Kind, Operation};
 
 /// The most that one read or write moves, unless a file is told otherwise.
 pub(crate) const DEFAULT_CHUNK: usize = 2 * 1024 * 1024;
+
+/// Above this, copying holds a worker for longer than a trip to the pool takes.
+const LARGEST_CACHED_READ: usize = 128 * 1024;
 
 /// Runs a self-contained blocking call on the pool.
 pub(crate) async fn unblock<T: Send + 'static>(
@@ -92,7 +97,15 @@ impl Blocking {
             if self.slot.deliver(into) || has_just_read || into.remaining() == 0 {
                 return Poll::Ready(Ok(()));
             }
-            self.start(Operation::Read(into.remaining().min(limit)))?;
+            let wanted = into.remaining().min(limit);
+            if wanted <= LARGEST_CACHED_READ {
+                let turn = ready!(budget::poll_proceed(cx));
+                if self.slot.read_cached(&*self.device, wanted) {
+                    turn.made_progress();
+                    continue;
+                }
+            }
+            self.start(Operation::Read(wanted))?;
         }
     }
 
@@ -234,7 +247,7 @@ impl Drop for Blocking {
             // Waiting for a pipe could deadlock with the task that drains it, so there the job
             // keeps the duty.
             Some((Kind::Write, Running::Pool(_))) => {
-                if !self.slot.is_at_rest() && !self.device.may_wait_for_us() {
+                if !self.slot.is_at_rest() && !self.device.is_stream() {
                     self.slot.finish_write();
                 }
             }
@@ -256,6 +269,20 @@ impl Device for std::fs::File {
         io::Read::read(&mut &*self, into)
     }
 
+    /// Any failure, including a file system without `RWF_NOWAIT`, is left to the ordinary read.
+    #[cfg(target_os = "linux")]
+    fn read_cached(&self, into: &mut [u8]) -> usize {
+        const AT_THE_CURSOR: u64 = u64::MAX;
+        let into = &mut [io::IoSliceMut::new(into)];
+        rustix::io::preadv2(
+            self,
+            into,
+            AT_THE_CURSOR,
+            rustix::io::ReadWriteFlags::NOWAIT,
+        )
+        .unwrap_or(0)
+    }
+
     fn write_all(&self, bytes: &[u8]) -> io::Result<()> {
         io::Write::write_all(&mut &*self, bytes)
     }
@@ -264,7 +291,7 @@ impl Device for std::fs::File {
         io::Seek::seek(&mut &*self, to)
     }
 
-    fn may_wait_for_us(&self) -> bool {
+    fn is_stream(&self) -> bool {
         !self.metadata().is_ok_and(|metadata| metadata.is_file())
     }
 }

@@ -23,6 +23,11 @@ pub(crate) trait Device: Send + Sync + 'static {
         Err(ErrorKind::Unsupported.into())
     }
 
+    /// Reads what can be had without waiting, if the system can tell, and returns how much.
+    fn read_cached(&self, _into: &mut [u8]) -> usize {
+        0
+    }
+
     fn write_all(&self, _bytes: &[u8]) -> io::Result<()> {
         Err(ErrorKind::Unsupported.into())
     }
@@ -31,8 +36,8 @@ pub(crate) trait Device: Send + Sync + 'static {
         Err(ErrorKind::NotSeekable.into())
     }
 
-    /// Whether a write may wait for a reader in this process, which its owner must not hold up.
-    fn may_wait_for_us(&self) -> bool {
+    /// Whether an operation may wait for a peer, perhaps one in this process, and so for ever.
+    fn is_stream(&self) -> bool {
         false
     }
 }
@@ -78,6 +83,8 @@ struct Contents {
     /// The part of `incoming` that left the device and has not reached a caller.
     unread: Range<usize>,
     outgoing: Vec<u8>,
+    /// Learnt by the first read, since even asking may block.
+    is_stream: Option<bool>,
 }
 
 /// The owner's side. These calls wait for a running operation, so they are made between operations.
@@ -120,6 +127,17 @@ impl Slot {
         into.put_slice(&unread[..length]);
         contents.unread.start += length;
         !unread.is_empty()
+    }
+
+    /// Begins a read of `limit` bytes without waiting, and says whether that was all of it.
+    pub(super) fn read_cached(&self, device: &dyn Device, limit: usize) -> bool {
+        let mut contents = self.0.lock();
+        // A stream reports an error only once, and a second read could wait with bytes in hand.
+        if contents.is_stream != Some(false) {
+            return false;
+        }
+        contents.unread.end = device.read_cached(contents.room(limit));
+        contents.unread.end == limit
     }
 
     pub(super) fn has_unread(&self) -> bool {
@@ -176,7 +194,9 @@ impl Contents {
     }
 
     fn perform(&mut self, operation: Operation, device: &dyn Device) -> io::Result<u64> {
-        self.put_back_unread(device)?;
+        if !matches!(operation, Operation::Read(_)) {
+            self.put_back_unread(device)?;
+        }
         match operation {
             Operation::Read(limit) => self.read(device, limit).map(|()| 0),
             Operation::Write => device.write_all(&self.outgoing).map(|()| 0),
@@ -188,16 +208,31 @@ impl Contents {
         }
     }
 
-    fn read(&mut self, device: &dyn Device, limit: usize) -> io::Result<()> {
-        if self.incoming.len() < limit {
-            self.incoming = vec![0; limit];
-        }
-        loop {
-            match device.read(&mut self.incoming[..limit]) {
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                result => return result.map(|length| self.unread = 0..length),
+    /// The part of a read of `limit` bytes that is still to be filled.
+    fn room(&mut self, limit: usize) -> &mut [u8] {
+        if self.unread.is_empty() {
+            self.unread = 0..0;
+            if self.incoming.len() < limit {
+                self.incoming = vec![0; limit];
             }
         }
+        &mut self.incoming[self.unread.end..limit]
+    }
+
+    /// Completes what `read_cached` began, so that a file never reads short before its end.
+    fn read(&mut self, device: &dyn Device, limit: usize) -> io::Result<()> {
+        let has_begun = !self.unread.is_empty();
+        self.is_stream.get_or_insert_with(|| device.is_stream());
+        loop {
+            match device.read(self.room(limit)) {
+                Ok(length) => break self.unread.end += length,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                // The bytes come first, and the next read meets the error again.
+                Err(_) if has_begun => break,
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
     }
 
     /// Moves the device's cursor back to where the caller believes it is, after a cancelled read.
