@@ -35,7 +35,7 @@ impl Worker {
         self.enter_idle(false, now);
         self.parked_in_host.set(true);
         if is_watched {
-            let has_work = self.has_own_work() || self.has_outside_work();
+            let has_work = self.next_turn() == Some(Duration::ZERO);
             self.seat().parker.park_in_host(if has_work {
                 Some(now)
             } else {
