@@ -99,6 +99,8 @@ impl SchedulerRef {
         R: Send + 'static,
     {
         let (task, join) = task::new(CallOnce(Some(job)), NeverWaits, at);
+        // A closed pool drops the job here, and its destructor may need its runtime.
+        let _entered = (self.time.is_shutdown()).then(|| super::context::enter(self));
         self.pool
             .submit(Job::Blocking(task, Hold::new(self)), Lane::Limited, self)?;
         Ok(join)
