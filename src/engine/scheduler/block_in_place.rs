@@ -8,6 +8,7 @@ use super::SchedulerRef;
 use super::auto_advance::Hold;
 use super::context::{self, Mode};
 use super::spawn::Job;
+use super::stall::Timed;
 use crate::engine::blocking::Lane;
 use crate::engine::budget;
 
@@ -32,12 +33,13 @@ struct HandOver {
     seat: usize,
     /// Lasts to the end of the blocking call.
     hold: Option<Hold>,
+    timed: Option<Timed>,
 }
 
 impl HandOver {
     /// Gives `None` on a thread with no worker to give.
     fn start() -> Option<Self> {
-        context::with_worker(|worker| worker.map(|worker| worker.stop_timing()))?;
+        let timed = context::with_worker(|worker| worker.map(|worker| worker.stop_timing()))?;
         let worker = context::remove_worker()?;
         let (scheduler, seat) = (worker.scheduler.clone(), worker.index);
         let hold = Some(Hold::new(&scheduler));
@@ -50,6 +52,7 @@ impl HandOver {
             scheduler,
             seat,
             hold,
+            timed,
         })
     }
 }
@@ -58,7 +61,12 @@ impl Drop for HandOver {
     fn drop(&mut self) {
         let worker = self.scheduler.seats[self.seat].vacancy.lock().worker.take();
         match worker {
-            Some(worker) => context::install_worker(worker),
+            Some(worker) => {
+                if let Some(timed) = self.timed.take() {
+                    worker.seat().stopwatch.restart(timed);
+                }
+                context::install_worker(worker);
+            }
             // The rest of the poll runs on no worker, and still must not be overtaken by the clock.
             None => context::hold_until_poll_ends(self.hold.take()),
         }

@@ -22,7 +22,7 @@ pub(crate) struct Stalled {
     pub(crate) held_for: Duration,
 }
 
-struct Timed {
+pub(super) struct Timed {
     task: NonZeroU64,
     spawned_at: &'static Location<'static>,
     since: Tick,
@@ -41,16 +41,24 @@ impl Stopwatch {
         });
     }
 
-    /// Ends the timing, and reports the poll if it was too long.
-    pub(super) fn stop(&self, reporting: &StallReporting) {
-        let timed = self.0.lock().take();
+    /// Ends the timing, and reports the poll if it was too long. Returns it if it is unreported.
+    pub(super) fn stop(&self, reporting: &StallReporting) -> Option<Timed> {
+        let timed = self.0.lock().take()?;
         // The estimate is cheap, and rules out nearly every poll.
-        if let Some(timed) = timed.filter(|timed| timed.is_over(reporting, real_now_or_later())) {
+        if timed.is_over(reporting, real_now_or_later()) {
             let now = real_now();
             if timed.is_over(reporting, now) {
                 timed.report(reporting, now);
+                return None;
             }
         }
+        Some(timed)
+    }
+
+    /// Times the rest of a poll that has its worker back.
+    pub(super) fn restart(&self, timed: Timed) {
+        let since = real_now_or_later();
+        *self.0.lock() = Some(Timed { since, ..timed });
     }
 
     /// Reports the poll if it is too long already.

@@ -9,6 +9,7 @@ use std::task::Waker;
 use super::block_on::Root;
 use super::idle::Need;
 use super::maintain::Round;
+use super::stall::Timed;
 use super::search::Search;
 use super::{SchedulerRef, Seat, Task, context};
 use crate::engine::budget;
@@ -180,10 +181,9 @@ impl Worker {
         }
     }
 
-    pub(super) fn stop_timing(&self) {
-        if let Some(reporting) = &self.scheduler.config.stall_reporting {
-            self.seat().stopwatch.stop(reporting);
-        }
+    pub(super) fn stop_timing(&self) -> Option<Timed> {
+        let reporting = self.scheduler.config.stall_reporting.as_ref()?;
+        self.seat().stopwatch.stop(reporting)
     }
 
     /// Queues everything that is runnable, ahead of a future that has yielded.
