@@ -32,6 +32,15 @@ pub const fn micros(count: u64) -> Duration {
     Duration::from_micros(count)
 }
 
+/// The number of times to repeat something: `release`, or `debug` in a build without optimisation.
+pub const fn repeats(debug: usize, release: usize) -> usize {
+    if cfg!(debug_assertions) {
+        debug
+    } else {
+        release
+    }
+}
+
 pub fn current_thread() -> Builder {
     let mut builder = Builder::new_current_thread();
     builder.enable_all();

@@ -56,11 +56,7 @@ fn arming_resetting_and_cancelling_allocate_nothing() {
 
 #[test]
 fn memory_follows_the_live_timers_whatever_the_owner_does() {
-    const TIMEOUTS: u64 = if cfg!(debug_assertions) {
-        200_000
-    } else {
-        10_000_000
-    };
+    const TIMEOUTS: u64 = repeats(200_000, 10_000_000) as u64;
     in_child_process(|| {
         for owner in ["parked", "busy", "stuck"] {
             let runtime = workers(1).build().unwrap();

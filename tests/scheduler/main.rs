@@ -1,0 +1,28 @@
+//! The promises of the scheduler and of shutdown, and the faults that other runtimes have had.
+
+#![cfg(feature = "tokio")]
+
+#[path = "../support/heap.rs"]
+mod heap;
+#[path = "../support/runtimes.rs"]
+mod runtimes;
+#[path = "../support/mod.rs"]
+mod support;
+
+mod blocking;
+mod budget;
+mod destructors;
+mod embed;
+mod fairness;
+#[cfg(target_os = "linux")]
+mod guest;
+mod hooks;
+mod local;
+mod metrics;
+mod misuse;
+mod rescue;
+mod shutdown;
+mod stalls;
+#[cfg(feature = "tracing")]
+mod traces;
+mod wake_ups;

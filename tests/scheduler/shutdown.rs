@@ -1,0 +1,219 @@
+//! A runtime can be dropped anywhere, and what outlives it stays usable.
+
+use std::future::pending;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc;
+use std::thread;
+
+use fusee::io::AsyncReadExt;
+use fusee::runtime::{Runtime, is_rt_shutdown_err};
+use fusee::sync::oneshot;
+use fusee::task::{block_in_place, yield_now};
+use fusee::time::sleep;
+
+use crate::runtimes::*;
+
+/// Has `dispose` drop a runtime with a waiting task, and checks that the task goes too.
+#[track_caller]
+fn assert_can_be_dropped<const N: usize>(
+    builders: [fusee::runtime::Builder; N],
+    dispose: impl Fn(Runtime),
+) {
+    with_each(builders, |runtime| {
+        let dropped = Count::default();
+        let on_drop = OnDrop(dropped.adder());
+        let sleeper = runtime.spawn(async move { (sleep(HOUR).await, on_drop) });
+        run_task(&runtime, yield_now());
+        dispose(runtime);
+        let outcome = current_thread().build().unwrap().block_on(sleeper);
+        assert!(outcome.is_err_and(|error| error.is_cancelled()));
+        assert_eq!(dropped.get(), 1);
+    });
+}
+
+#[test]
+fn inside_a_task_of_another_runtime() {
+    for mut host in flavours() {
+        let host = host.build().unwrap();
+        assert_can_be_dropped(flavours(), |runtime| {
+            let id = host.handle().id();
+            run_task(&host, async move {
+                drop(runtime);
+                assert_eq!(fusee::runtime::Handle::current().id(), id);
+                sleep(micros(10)).await;
+            });
+        });
+    }
+}
+
+#[test]
+fn inside_its_own_task() {
+    assert_can_be_dropped([workers(1), rescuing_workers(4)], |runtime| {
+        let ((report, survived), handle) = (mpsc::channel(), runtime.handle().clone());
+        handle.spawn(async move {
+            drop(runtime);
+            report.send(())
+        });
+        survived.recv().unwrap();
+    });
+}
+
+#[test]
+fn inside_its_own_block_in_place() {
+    assert_can_be_dropped([workers(1), rescuing_workers(4)], |runtime| {
+        let ((report, survived), handle) = (mpsc::channel(), runtime.handle().clone());
+        handle.spawn(async move {
+            block_in_place(|| drop(runtime));
+            report.send(())
+        });
+        survived.recv().unwrap();
+    });
+}
+
+#[test]
+fn inside_its_own_blocking_job() {
+    assert_can_be_dropped(flavours(), |runtime| {
+        let handle = runtime.handle().clone();
+        let job = handle.spawn_blocking(move || drop(runtime));
+        handle.block_on(job).unwrap();
+    });
+}
+
+#[test]
+fn while_unwinding() {
+    assert_can_be_dropped(flavours(), |runtime| {
+        let unwind = move || {
+            let runtime = runtime;
+            runtime.block_on(async { panic_quietly() })
+        };
+        let payload = catch_unwind(AssertUnwindSafe(unwind)).unwrap_err();
+        assert_eq!(payload.downcast_ref(), Some(&"deliberate"));
+    });
+}
+
+#[test]
+fn a_runtime_still_works_after_a_panic_in_block_on() {
+    with_each(flavours(), |runtime| {
+        let sleeper = runtime.spawn(async { sleep(millis(5)).await });
+        panic_message(|| {
+            runtime.block_on(async {
+                yield_now().await;
+                panic_quietly()
+            })
+        });
+        runtime.block_on(sleeper).unwrap();
+    });
+}
+
+#[test]
+fn a_socket_that_outlives_its_runtime_gives_an_error() {
+    with_each(flavours(), |runtime| {
+        let ((mut waiting, _far), (mut idle, _other_far)) =
+            runtime.block_on(async { (socket_pair(), socket_pair()) });
+        let other = workers(1).build().unwrap();
+        let reader = other.spawn(async move { waiting.read_u8().await });
+        run_task(&other, yield_now());
+        drop(runtime);
+        assert!(is_rt_shutdown_err(
+            &other.block_on(reader).unwrap().unwrap_err()
+        ));
+        assert!(is_rt_shutdown_err(
+            &other.block_on(idle.read_u8()).unwrap_err()
+        ));
+    });
+}
+
+#[test]
+fn handles_and_wakers_outlive_their_runtime() {
+    with_each(flavours(), |runtime| {
+        let (lend, lent) = oneshot::channel();
+        let waiting = runtime.spawn(async move {
+            let waker = std::future::poll_fn(|cx| cx.waker().clone().into()).await;
+            lend.send(waker).unwrap();
+            pending::<()>().await;
+        });
+        let finished = runtime.spawn(async { 7 });
+        let waker: std::task::Waker = runtime.block_on(async {
+            while !finished.is_finished() {
+                yield_now().await;
+            }
+            lent.await.unwrap()
+        });
+        let handle = runtime.handle().clone();
+        drop(runtime);
+        waker.wake();
+        waiting.abort();
+        assert!(handle.block_on(waiting).unwrap_err().is_cancelled());
+        assert_eq!(handle.block_on(finished).unwrap(), 7);
+    });
+}
+
+#[test]
+fn a_drop_waits_for_started_blocking_jobs_and_cancels_the_rest() {
+    let mut builders = flavours();
+    for builder in &mut builders {
+        builder.max_blocking_threads(1);
+    }
+    with_each(builders, |runtime| {
+        let (steps, (cancelled, is_cancelled)) = (Count::default(), mpsc::channel::<()>());
+        let step = steps.adder();
+        runtime.spawn_blocking(move || {
+            step();
+            is_cancelled.recv().unwrap_err();
+            thread::sleep(millis(10));
+            step();
+        });
+        runtime.spawn_blocking(move || cancelled.send(()));
+        eventually(|| steps.get() == 1);
+        drop(runtime);
+        assert_eq!(steps.get(), 2);
+    });
+}
+
+#[test]
+fn a_timeout_or_a_background_shutdown_leaves_stuck_threads_and_drops_the_other_tasks() {
+    let endings = [Runtime::shutdown_background, |runtime: Runtime| {
+        runtime.shutdown_timeout(millis(5))
+    }];
+    for end in endings {
+        with_each([workers(2)], |runtime| {
+            let (stuck, released, dropped) = <(Count, Count, Count)>::default();
+            let (is_stuck, is_released) = (stuck.clone(), released.clone());
+            let block = move || {
+                is_stuck.add();
+                eventually(|| is_released.get() == 1);
+                is_stuck.add();
+            };
+            let on_drop = OnDrop(dropped.adder());
+            runtime.spawn(async move { (sleep(HOUR).await, on_drop) });
+            runtime.spawn_blocking(block.clone());
+            runtime.spawn(async move { block() });
+            eventually(|| stuck.get() == 2);
+            end(runtime);
+            eventually(|| dropped.get() == 1);
+            released.add();
+            eventually(|| stuck.get() == 4);
+        });
+    }
+}
+
+#[test]
+fn tasks_spawned_from_outside_during_shutdown_are_all_dropped() {
+    for _ in 0..10 {
+        with_each(flavours(), |runtime| {
+            let ((spawned, dropped), handle) =
+                (<(Count, Count)>::default(), runtime.handle().clone());
+            thread::scope(|scope| {
+                scope.spawn(|| {
+                    for on_drop in (0..500).map(|_| OnDrop(dropped.adder())) {
+                        handle.spawn(async move { (pending::<()>().await, on_drop) });
+                        spawned.add();
+                    }
+                });
+                eventually(|| spawned.get() > 0);
+                drop(runtime);
+            });
+            assert_eq!(dropped.get(), 500);
+        });
+    }
+}
