@@ -142,12 +142,20 @@ pub async fn measure(strategy: Strategy, lengths: &[Duration]) -> Outcome {
     }
 }
 
-/// From 10 to 40 ms, the same on every run.
+/// The efficiency if each job began the moment a token was free. The last jobs leave some unused.
+pub fn best_efficiency(lengths: &[Duration]) -> f64 {
+    let mut busy_until = [Duration::ZERO; TOKENS];
+    for &length in lengths {
+        *busy_until.iter_mut().min().unwrap() += length;
+    }
+    let work: Duration = lengths.iter().sum();
+    work.div_duration_f64(*busy_until.iter().max().unwrap() * TOKENS as u32)
+}
+
+/// Every whole number of milliseconds from 10 to 40 equally often, long and short mixed.
 pub fn varied_lengths() -> Vec<Duration> {
-    let mut random = fastrand::Rng::with_seed(1);
-    (0..JOBS)
-        .map(|_| Duration::from_micros(random.u64(10_000..=40_000)))
-        .collect()
+    let length = |job| Duration::from_millis(10 + job as u64 * 19 % 31);
+    (0..JOBS).map(length).collect()
 }
 
 #[fusee::main]
@@ -171,7 +179,9 @@ async fn main() {
                 efficiency,
             } = measure(strategy, &lengths).await;
             let (seconds, percent) = (elapsed.as_secs_f64(), 100.0 * efficiency);
-            println!("{name:<24}{seconds:>7.3}{peak:>6}{percent:>11.1}%");
+            println!("{name:<24}{seconds:>7.3}{peak:>6}{percent:>11.2}%");
         }
+        let (name, percent) = ("best possible, in order", 100.0 * best_efficiency(&lengths));
+        println!("{name:<37}{percent:>11.2}%");
     }
 }

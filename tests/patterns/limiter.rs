@@ -8,7 +8,7 @@ use fusee::sync::oneshot;
 use fusee::task::{JoinSet, Limiter, yield_now};
 use fusee::time::{Duration, Instant, sleep, timeout};
 
-use crate::job_workers::{Strategy, TOKENS, measure, varied_lengths};
+use crate::job_workers::{Strategy, TOKENS, best_efficiency, measure, varied_lengths};
 use crate::polling::{Probe, assert_refused};
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -206,7 +206,8 @@ fn a_runtime_that_shuts_down_returns_its_tokens() {
 async fn in_the_example_only_the_limiter_is_both_full_and_bounded() {
     let lengths = varied_lengths();
     let limited = measure(Strategy::Limiter, &lengths).await;
-    assert!(limited.peak == TOKENS && (0.99..=1.0).contains(&limited.efficiency));
+    assert_eq!(limited.peak, TOKENS);
+    assert_eq!(limited.efficiency, best_efficiency(&lengths));
     assert!(measure(Strategy::WaitForBatch, &lengths).await.efficiency < 0.75);
     assert!(measure(Strategy::AcknowledgeFirst, &lengths).await.peak > 10 * TOKENS);
 }
