@@ -11,7 +11,7 @@ use std::thread;
 use fusee::task::{JoinSet, Limiter, spawn_blocking};
 use fusee::time::{Duration, Instant, sleep};
 
-pub const TOKENS: usize = 10;
+pub(crate) const TOKENS: usize = 10;
 const JOBS: usize = 1000;
 /// How long the broker takes to answer acknowledgements with more jobs.
 const ROUND_TRIP: Duration = Duration::from_millis(1);
@@ -60,7 +60,7 @@ impl Job {
 }
 
 #[derive(Clone, Copy)]
-pub enum Strategy {
+pub(crate) enum Strategy {
     /// Fetches ten jobs, and the next ten when all of those are done.
     WaitForBatch,
     /// Starts a thread for every job, at once.
@@ -111,13 +111,13 @@ impl Strategy {
     }
 }
 
-pub struct Outcome {
-    pub elapsed: Duration,
-    pub peak: usize,
-    pub efficiency: f64,
+pub(crate) struct Outcome {
+    pub(crate) elapsed: Duration,
+    pub(crate) peak: usize,
+    pub(crate) efficiency: f64,
 }
 
-pub async fn measure(strategy: Strategy, lengths: &[Duration]) -> Outcome {
+pub(crate) async fn measure(strategy: Strategy, lengths: &[Duration]) -> Outcome {
     let tally = Arc::<Mutex<Tally>>::default();
     let job = |&length| Job {
         length,
@@ -143,7 +143,7 @@ pub async fn measure(strategy: Strategy, lengths: &[Duration]) -> Outcome {
 }
 
 /// The efficiency if each job began the moment a token was free. The last jobs leave some unused.
-pub fn best_efficiency(lengths: &[Duration]) -> f64 {
+pub(crate) fn best_efficiency(lengths: &[Duration]) -> f64 {
     let mut busy_until = [Duration::ZERO; TOKENS];
     for &length in lengths {
         *busy_until.iter_mut().min().unwrap() += length;
@@ -153,7 +153,7 @@ pub fn best_efficiency(lengths: &[Duration]) -> f64 {
 }
 
 /// Every whole number of milliseconds from 10 to 40 equally often, long and short mixed.
-pub fn varied_lengths() -> Vec<Duration> {
+pub(crate) fn varied_lengths() -> Vec<Duration> {
     let length = |job| Duration::from_millis(10 + job as u64 * 19 % 31);
     (0..JOBS).map(length).collect()
 }

@@ -19,35 +19,35 @@ use fusee::sync::{Mutex, Notify};
 use fusee::task::JoinSet;
 use fusee::time::{Backoff, Duration, Instant, backoff, sleep_until, timeout};
 
-pub const FIRST: Duration = Duration::from_millis(50);
-pub const CAP: Duration = Duration::from_millis(250);
+pub(crate) const FIRST: Duration = Duration::from_millis(50);
+pub(crate) const CAP: Duration = Duration::from_millis(250);
 
 /// Stands for a database that other servers write to as well.
 #[derive(Default)]
-pub struct JobQueue {
-    pub jobs: Mutex<VecDeque<String>>,
+pub(crate) struct JobQueue {
+    pub(crate) jobs: Mutex<VecDeque<String>>,
     /// The length of `jobs`, readable without the lock. Only a hint, so `Relaxed` will do.
     waiting: AtomicUsize,
     committed: Notify,
-    pub looks: AtomicU64,
+    pub(crate) looks: AtomicU64,
 }
 
 impl JobQueue {
     /// Adds a job as another server would: no poll here is told.
-    pub async fn commit_elsewhere(&self, job: &str) {
+    pub(crate) async fn commit_elsewhere(&self, job: &str) {
         let mut jobs = self.jobs.lock().await;
         jobs.push_back(job.to_owned());
         self.waiting.store(jobs.len(), Relaxed);
     }
 
     /// Adds a job, and wakes one poll to claim it.
-    pub async fn commit(&self, job: &str) {
+    pub(crate) async fn commit(&self, job: &str) {
         self.commit_elsewhere(job).await;
         self.committed.notify_one();
     }
 
     /// Waits up to `hold` for a job, looking when woken and otherwise as `pace` says.
-    pub async fn poll(&self, hold: Duration, mut pace: Backoff) -> Option<String> {
+    pub(crate) async fn poll(&self, hold: Duration, mut pace: Backoff) -> Option<String> {
         let search = async {
             let mut committed = pin!(self.committed.notified());
             loop {
@@ -81,7 +81,11 @@ impl JobQueue {
 }
 
 /// Serves clients until it is aborted or cannot accept.
-pub async fn serve(listener: TcpListener, queue: Arc<JobQueue>, pace: Backoff) -> io::Result<()> {
+pub(crate) async fn serve(
+    listener: TcpListener,
+    queue: Arc<JobQueue>,
+    pace: Backoff,
+) -> io::Result<()> {
     let mut connections = JoinSet::new();
     loop {
         let (stream, _) = listener.accept().await?;

@@ -41,7 +41,7 @@ fn scan(input: usize, rows: u64) -> impl Iterator<Item = Row> {
 
 /// One output's `COUNT(*), SUM(value) GROUP BY key`.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Groups(Vec<(u64, u64)>);
+pub(crate) struct Groups(Vec<(u64, u64)>);
 
 impl Groups {
     fn new() -> Self {
@@ -56,7 +56,7 @@ impl Groups {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum Transport {
+pub(crate) enum Transport {
     SharedChannel,
     FanIn,
 }
@@ -116,7 +116,7 @@ async fn aggregate(mut receiver: Receiver) -> Groups {
 }
 
 /// Moves `rows` rows from each input, and gives each output's groups.
-pub async fn repartition(transport: Transport, rows: u64) -> Vec<Groups> {
+pub(crate) async fn repartition(transport: Transport, rows: u64) -> Vec<Groups> {
     let mut senders_by_input: Vec<Vec<Sender>> = (0..INPUTS).map(|_| Vec::new()).collect();
     let mut outputs = Vec::new();
     for _ in 0..OUTPUTS {
@@ -141,7 +141,7 @@ pub async fn repartition(transport: Transport, rows: u64) -> Vec<Groups> {
 }
 
 /// The same query with no tasks or channels.
-pub fn expected(rows: u64) -> Vec<Groups> {
+pub(crate) fn expected(rows: u64) -> Vec<Groups> {
     let mut results = vec![Groups::new(); OUTPUTS];
     for row in (0..INPUTS).flat_map(|input| scan(input, rows)) {
         results[row.output()].add(row);
