@@ -122,11 +122,12 @@ impl<T: Future> Future for Timeout<T> {
         ready!(poll_timer(this.timer.as_mut(), cx.waker()));
         // A loop of timeouts must yield, and a future that got no budget deserves another poll. But
         // one yield is enough: a future that spends the budget every time must not outlive its deadline.
-        if !seen_elapsed && !budget::has_budget_remaining() {
+        if budget::has_budget_remaining() {
+            ready!(budget::poll_proceed(cx)).made_progress();
+        } else if !seen_elapsed {
             cx.waker().wake_by_ref();
             return Poll::Pending;
         }
-        budget::spend();
         Poll::Ready(Err(Elapsed(())))
     }
 }

@@ -17,8 +17,8 @@ pub(crate) struct Threads {
 #[derive(Default)]
 struct Handles {
     running: Slab<JoinHandle<()>>,
-    /// Each thread that ends joins the one before it, so at most one handle is left over.
-    last_ended: Option<JoinHandle<()>>,
+    /// Threads that are on their last steps, or gone.
+    ended: Vec<JoinHandle<()>>,
 }
 
 impl Threads {
@@ -40,40 +40,41 @@ impl Threads {
 
     fn end(&self, key: usize) {
         let mut handles = self.handles.lock();
+        // Each thread joins those that are gone, so handles do not pile up as the pool shrinks.
+        let (gone, ending) = handles.ended.drain(..).partition(JoinHandle::is_finished);
+        handles.ended = ending;
         let own = handles.running.remove(key);
-        let previous = handles.last_ended.replace(own);
+        handles.ended.push(own);
         if handles.running.is_empty() {
             self.all_ended.notify_all();
         }
         drop(handles);
-        join(previous);
-    }
-
-    /// Whether the caller is one of these threads.
-    pub(crate) fn includes_current(&self) -> bool {
-        let handles = self.handles.lock();
-        let running = handles.running.iter().map(|(_, handle)| handle);
-        running
-            .chain(&handles.last_ended)
-            .any(|handle| handle.thread().id() == thread::current().id())
+        join(gone);
     }
 
     /// Waits for every thread to end, or for `timeout`. One of the threads itself waits for none:
     /// the others may be waiting for it.
     pub(crate) fn join_all(&self, timeout: Duration) {
-        if timeout.is_zero() || self.includes_current() {
+        let mut handles = self.handles.lock();
+        let mut all = handles
+            .running
+            .iter()
+            .map(|(_, handle)| handle)
+            .chain(&handles.ended);
+        if timeout.is_zero() || all.any(|handle| handle.thread().id() == thread::current().id()) {
             return;
         }
-        let mut handles = self.handles.lock();
         self.all_ended
             .wait_while_for(&mut handles, |handles| !handles.running.is_empty(), timeout);
-        let last = handles.last_ended.take();
+        let ended = std::mem::take(&mut handles.ended);
         drop(handles);
-        join(last);
+        join(ended);
     }
 }
 
-fn join(thread: Option<JoinHandle<()>>) {
-    // The panic hook has reported a panic already.
-    let _ = thread.map(JoinHandle::join);
+fn join(threads: Vec<JoinHandle<()>>) {
+    for thread in threads {
+        // The panic hook has reported a panic already.
+        let _ = thread.join();
+    }
 }

@@ -39,6 +39,18 @@ pub(super) fn refill() {
     }
 }
 
+/// Empties this budget because fusee's is empty. `select!` looks only at this one before it polls,
+/// and would otherwise pass over a branch that is ready but out of budget.
+#[cold]
+pub(super) fn drain() {
+    // Bounded, as an unconstrained budget never empties.
+    for _ in 0..super::FULL {
+        if let Some(guard) = has_remaining().then(take_guard).flatten() {
+            guard.made_progress();
+        }
+    }
+}
+
 /// Lifts the budget for `work`, and then puts back what it was.
 pub(super) fn unconstrained<R>(work: impl FnOnce() -> R) -> R {
     let mut work = Some(work);

@@ -15,6 +15,8 @@ mod channels {
 
     pub(super) fn refill() {}
 
+    pub(super) fn drain() {}
+
     pub(super) fn has_remaining() -> bool {
         true
     }
@@ -40,7 +42,9 @@ impl RestoreOnPending {
     /// Keeps the unit spent, because the operation did some work.
     #[inline]
     pub fn made_progress(&self) {
-        self.0.set(UNCONSTRAINED);
+        if self.0.replace(UNCONSTRAINED) == 1 {
+            channels::drain();
+        }
     }
 }
 
@@ -73,7 +77,7 @@ pub fn poll_proceed(cx: &mut Context<'_>) -> Poll<RestoreOnPending> {
         cx.waker().wake_by_ref();
         return Poll::Pending;
     }
-    spend();
+    REMAINING.set(remaining - u8::from(remaining != UNCONSTRAINED));
     Poll::Ready(RestoreOnPending(Cell::new(remaining), PhantomData))
 }
 
@@ -81,13 +85,6 @@ pub fn poll_proceed(cx: &mut Context<'_>) -> Poll<RestoreOnPending> {
 #[inline]
 pub fn has_budget_remaining() -> bool {
     REMAINING.get() != 0 && channels::has_remaining()
-}
-
-/// Spends one unit, if there is one.
-#[inline]
-pub(crate) fn spend() {
-    let remaining = REMAINING.get();
-    REMAINING.set(remaining.saturating_sub(u8::from(remaining != UNCONSTRAINED)));
 }
 
 /// Runs `work`, which may call [`refill`], and puts the caller's budget back afterwards.

@@ -7,12 +7,14 @@ use std::cell::{Cell, RefCell};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
+use std::time::Duration;
 
 use super::SchedulerRef;
 use super::context::{self, Mode, on_worker, with_worker};
 use super::idle::Need;
 use super::worker::{Stop, Worker, run_tasks};
 use crate::engine::budget;
+use crate::engine::sys::Spinner;
 use crate::engine::sys::sync::atomic::AtomicBool;
 use crate::engine::sys::sync::atomic::Ordering::{AcqRel, Relaxed, Release};
 use crate::engine::sys::sync::{Condvar, Mutex};
@@ -31,7 +33,8 @@ pub(super) struct Vacancy {
 
 /// One call of `block_on`, and the waker of its future.
 struct Caller {
-    scheduler: SchedulerRef,
+    /// Only where a wake concerns it: if the caller may drive it, or hold its paused clock.
+    scheduler: Option<SchedulerRef>,
     /// Set under the lock, with Release, which pairs with `take_wake`.
     woken: AtomicBool,
     state: Mutex<CallerState>,
@@ -54,10 +57,19 @@ impl Caller {
     }
 
     fn sleep(&self) {
+        thread_local!(static SPINNER: Spinner = const { Spinner::new() });
+        let is_woken = || self.woken.load(Relaxed);
+        SPINNER.with(|spinner| {
+            if !is_woken() && spinner.is_worth_trying() {
+                spinner.spin(Duration::from_nanos(250), is_woken);
+            }
+        });
         let mut state = self.state.lock();
         if !self.take_wake() {
             *state = CallerState::Asleep;
-            self.scheduler.release_clock();
+            self.scheduler
+                .iter()
+                .for_each(|scheduler| scheduler.release_clock());
             while *state == CallerState::Asleep {
                 state = self.wake.wait(state, None);
             }
@@ -67,8 +79,9 @@ impl Caller {
 
     /// Leaves `Polling` for good.
     fn stop_polling(&self, next: CallerState) {
-        if std::mem::replace(&mut *self.state.lock(), next) == CallerState::Polling {
-            self.scheduler.release_clock();
+        if let Some(scheduler) = &self.scheduler {
+            *self.state.lock() = next;
+            scheduler.release_clock();
         }
     }
 }
@@ -86,14 +99,18 @@ impl Wake for Caller {
         self.woken.store(true, Release);
         match *state {
             CallerState::Asleep => {
-                self.scheduler.hold_clock();
+                self.scheduler
+                    .iter()
+                    .for_each(|scheduler| scheduler.hold_clock());
                 *state = CallerState::Polling;
                 drop(state);
                 self.wake.notify_one();
             }
             CallerState::Driving => {
                 drop(state);
-                self.scheduler.notify(Need::Serve);
+                self.scheduler
+                    .iter()
+                    .for_each(|scheduler| scheduler.notify(Need::Serve));
             }
             CallerState::Polling | CallerState::Returned => {}
         }
@@ -230,7 +247,7 @@ impl SchedulerRef {
             CallerState::Polling
         };
         let caller = Arc::new(Caller {
-            scheduler: self.clone(),
+            scheduler: self.config.can_pause().then(|| self.clone()),
             woken: AtomicBool::new(false),
             state: Mutex::new(state),
             wake: Condvar::default(),
@@ -277,8 +294,8 @@ impl SchedulerRef {
         impl Drop for Leave<'_> {
             fn drop(&mut self) {
                 let Leave(caller, waited, next) = *self;
-                if waited {
-                    caller.scheduler.seats[0]
+                if let Some(scheduler) = caller.scheduler.as_ref().filter(|_| waited) {
+                    scheduler.seats[0]
                         .vacancy
                         .lock()
                         .waiting
@@ -343,8 +360,8 @@ impl Drop for Driving {
         worker.root.behind.set(Root::NOT_WOKEN);
         let caller = worker.root.caller.take();
         worker.return_to_host();
-        match caller {
-            Some(caller) => caller.scheduler.vacate(worker),
+        match caller.as_ref().and_then(|caller| caller.scheduler.as_ref()) {
+            Some(scheduler) => scheduler.vacate(worker),
             None => worker.scheduler.clone().vacate(worker),
         }
     }

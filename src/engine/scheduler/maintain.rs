@@ -15,13 +15,16 @@ const ROUND: u64 = 40_000;
 /// Waking a thread costs tens of microseconds, so less work than this is not worth sharing.
 const WORTH_SHARING: u64 = 100_000;
 
+/// No thread sleeps and wakes within this time.
+const BRIEF_PARK: u64 = 8_000;
+
 pub(super) struct Round {
     /// Polls so far, and how many the round has.
     polls: Cell<u32>,
     length: Cell<u32>,
     started_at: Cell<Tick>,
     nanos_a_poll: Cell<u64>,
-    /// When the worker last woke.
+    /// When the worker last woke from a real sleep.
     busy_since: Cell<Tick>,
     /// When the next round's end polls for I/O.
     io_due_at: Cell<Tick>,
@@ -51,8 +54,10 @@ impl Round {
 
     /// Starts the worker's time afresh, with maintenance before the first poll.
     pub(super) fn restart(&self, now: Tick) {
-        self.started_at.set(now);
-        self.busy_since.set(now);
+        // A park that found I/O at once is no break in a busy spell.
+        if now.abs_diff(self.started_at.replace(now)) > BRIEF_PARK {
+            self.busy_since.set(now);
+        }
         self.length.set(0);
     }
 

@@ -80,9 +80,9 @@ impl Worker {
         }
         // A reply is wanted at once, and a stream is cheaper in batches.
         let interval = Duration::from_nanos(if injected == 1 { 500 } else { 4_000 });
-        self.search
-            .spinner
-            .spin(interval, || self.has_outside_work())
+        self.search.spinner.spin(interval, || {
+            self.has_outside_work() || self.scheduler.time.is_shutdown()
+        })
     }
 
     fn steal(&self) {

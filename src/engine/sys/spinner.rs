@@ -7,16 +7,29 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 /// About what a sleep and a wake cost.
-const LONGEST: Duration = Duration::from_micros(20);
+const LONGEST: Duration = Duration::from_micros(40);
 const MOST_PASSED_UP: u8 = 127;
 
-#[derive(Default)]
 pub(crate) struct Spinner {
     to_pass_up: Cell<u8>,
     after_miss: Cell<u8>,
 }
 
+impl Default for Spinner {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Spinner {
+    /// It passes up the first chances, since one event is no stream.
+    pub(crate) const fn new() -> Self {
+        Self {
+            to_pass_up: Cell::new(2),
+            after_miss: Cell::new(0),
+        }
+    }
+
     /// Whether to [`spin`](Self::spin) this time. A model never does, as it could only add steps.
     pub(crate) fn is_worth_trying(&self) -> bool {
         let left = self

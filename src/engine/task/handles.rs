@@ -23,7 +23,7 @@ pub(crate) const fn is_large<F>() -> bool {
         > if cfg!(debug_assertions) {
             2 << 10
         } else {
-            64 << 10
+            16 << 10
         }
 }
 
