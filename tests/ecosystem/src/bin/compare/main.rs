@@ -2,6 +2,7 @@
 //! `docs/ecosystem.md`. It needs Linux and `wrk`.
 //!
 //! With an argument, such as `QUIC`, it runs the workloads whose names contain it and only prints.
+//! With three, such as `QUIC fusee 2`, it makes one run on that many threads, for a profiler.
 
 mod http;
 mod quic;
@@ -16,11 +17,13 @@ use rustix::time::{ClockId, clock_gettime};
 
 use runtimes::{Fusee, Tokio};
 
+const RUNTIMES: [&str; 2] = ["fusee", "Tokio"];
 const DOCUMENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/ecosystem.md");
 const TABLE_START: &str = "<!-- compare:start -->\n";
 const TABLE_END: &str = "<!-- compare:end -->";
 
 /// What one run of a workload measured.
+#[derive(Debug)]
 struct Sample {
     per_second: f64,
     p99: Duration,
@@ -30,7 +33,7 @@ struct Sample {
 struct Workload {
     name: &'static str,
     rounds: usize,
-    /// On fusee and on Tokio, given a number of threads.
+    /// On each of [`RUNTIMES`], given a number of threads.
     run: [fn(usize) -> Sample; 2],
 }
 
@@ -63,17 +66,28 @@ fn main() {
     descriptors.current = descriptors.maximum;
     setrlimit(Resource::Nofile, descriptors).expect("a process may raise its own soft limit");
 
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    if let [filter, runtime, threads] = &arguments[..] {
+        let workload = WORKLOADS
+            .iter()
+            .find(|workload| workload.name.contains(filter));
+        let runtime = RUNTIMES.iter().position(|name| name == runtime);
+        let run = workload.expect("no workload has that name").run
+            [runtime.expect("name `fusee` or `Tokio`")];
+        return println!(
+            "{:?}",
+            run(threads.parse().expect("give a number of threads"))
+        );
+    }
+
     let cores = thread::available_parallelism().unwrap().get();
-    let filter = env::args().nth(1);
+    let filter = arguments.first().map(String::as_str);
     let mut table = String::from(
         "| Workload | Runtime | Threads | Requests a second (range) | p99 latency | CPU a request |\n\
          |---|---|--:|--:|--:|--:|\n",
     );
     for workload in &WORKLOADS {
-        if filter
-            .as_ref()
-            .is_none_or(|filter| workload.name.contains(filter))
-        {
+        if filter.is_none_or(|filter| workload.name.contains(filter)) {
             table += &measure(workload, [1, cores]);
         }
     }
@@ -109,7 +123,7 @@ fn measure(workload: &Workload, thread_counts: [usize; 2]) -> String {
     }
 
     let mut rows = String::new();
-    for (runtime, samples) in ["fusee", "Tokio"].into_iter().zip(samples) {
+    for (runtime, samples) in RUNTIMES.into_iter().zip(samples) {
         let candidates = thread_counts.iter().zip(samples).map(|(threads, samples)| {
             let [least, rate, most] = spread(&samples, |sample| sample.per_second);
             let [_, p99, _] = spread(&samples, |sample| sample.p99.as_secs_f64() * 1e3);
