@@ -1,11 +1,11 @@
 //! Serves one connection until it ends, runs out of time or is told to close.
 
 use std::future::poll_fn;
-use std::io;
-use std::pin::{Pin, pin};
+use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
+use std::{io, mem};
 
 use hyper_util::rt::TokioIo;
 use hyper_util::server::conn::auto::Builder;
@@ -16,7 +16,7 @@ use tokio::sync::watch;
 use super::activity::{Activity, Wait};
 use super::{Executor, HttpService, Timer};
 use crate::task::coop::unconstrained;
-use crate::time::{Instant, Sleep, sleep, timeout};
+use crate::time::{Instant, sleep_until, timeout};
 
 /// How long a peer that ran out of time has to act on the notice to close. An HTTP/2 request may
 /// have crossed that notice on the wire.
@@ -49,8 +49,9 @@ impl Settings {
     fn limit(&self, wait: Wait) -> Duration {
         match wait {
             Wait::Header { .. } => self.header_read_timeout,
-            // An HTTP/2 request ends in another task, so a busy connection looks again this often.
-            Wait::Peer { .. } | Wait::Service => self.idle_timeout,
+            Wait::Peer { .. } => self.idle_timeout,
+            // Not a limit: an HTTP/2 request ends in another task, so look again this often.
+            Wait::Service => self.idle_timeout.max(LINGER),
         }
     }
 }
@@ -66,15 +67,17 @@ pub(super) async fn run<Io>(
 ) where
     Io: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
-    // Unconstrained, like the deadline below: a peer that spends the whole budget must not hide it.
+    let watcher = shutdown.clone();
+    let must_close = || !matches!(watcher.has_changed(), Ok(false));
+    // Unconstrained, because it is polled only until it has registered this task's waker.
     let mut shutdown = pin!(unconstrained(shutdown.changed()));
     let io = tokio::select! {
         biased;
+        _ = &mut shutdown => return,
         result = timeout(settings.header_read_timeout, handshake) => match result {
             Ok(Ok(io)) => io,
             Ok(Err(_)) | Err(_) => return,
         },
-        _ = &mut shutdown => return,
     };
 
     let activity = Activity::default();
@@ -83,47 +86,50 @@ pub(super) async fn run<Io>(
         activity.watch(TowerToHyperService::new(service)),
     ));
     let mut wait = activity.wait();
-    let mut deadline = pin!(sleep(settings.limit(wait)));
+    let mut rings_at = Instant::now();
+    let mut deadline = rings_at.saturating_add(settings.limit(wait));
+    let mut alarm = pin!(sleep_until(rings_at));
     let mut closing = false;
 
+    // This runs for every request, so it leaves `shutdown` and `alarm` alone while it can. They keep
+    // the waker, which never changes because this future is the whole of its task.
     poll_fn(|cx| {
         // The connection goes first, so that a request which has already arrived is served.
         while connection.as_mut().poll(cx).is_pending() {
-            // `closing` also keeps the finished `shutdown` from being polled again.
-            if !closing && shutdown.as_mut().poll(cx).is_ready() {
+            if !closing && must_close() {
                 closing = true;
                 connection.as_mut().graceful_shutdown();
                 continue;
             }
 
-            let previous = std::mem::replace(&mut wait, activity.wait());
-            if wait != previous {
-                restart(deadline.as_mut(), settings.limit(wait));
-            }
-            if pin!(unconstrained(deadline.as_mut())).poll(cx).is_pending() {
-                return Poll::Pending;
-            }
-
-            if wait == Wait::Service {
-                restart(deadline.as_mut(), settings.limit(wait).max(LINGER));
-            } else if closing {
-                break;
-            } else {
-                closing = true;
+            let now = Instant::now();
+            let previous = mem::replace(&mut wait, activity.wait());
+            if wait != previous || wait == Wait::Service {
+                deadline = now.saturating_add(settings.limit(wait));
+            } else if now >= deadline {
+                if mem::replace(&mut closing, true) {
+                    break;
+                }
                 connection.as_mut().graceful_shutdown();
                 if connection.as_mut().poll(cx).is_ready() {
                     break;
                 }
                 // Writing the notice is not progress.
                 wait = activity.wait();
-                restart(deadline.as_mut(), LINGER);
+                deadline = now.saturating_add(LINGER);
+            }
+
+            // An alarm that is too early costs only one needless poll.
+            if now < rings_at && rings_at <= deadline {
+                return Poll::Pending;
+            }
+            rings_at = deadline;
+            alarm.as_mut().reset(rings_at);
+            if pin!(unconstrained(alarm.as_mut())).poll(cx).is_pending() {
+                return Poll::Pending;
             }
         }
         Poll::Ready(())
     })
     .await;
-}
-
-fn restart(deadline: Pin<&mut Sleep>, limit: Duration) {
-    deadline.reset(Instant::now().saturating_add(limit));
 }

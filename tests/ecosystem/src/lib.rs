@@ -27,6 +27,8 @@ impl QuicPair {
         roots.add(certificate.clone()).unwrap();
         let endpoint = |server| {
             let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+            // As quinn advises. The default buffer drops packets even on loopback.
+            rustix::net::sockopt::set_socket_recv_buffer_size(&socket, 4 << 20).unwrap();
             Endpoint::new(
                 EndpointConfig::default(),
                 server,
