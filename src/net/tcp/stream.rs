@@ -17,6 +17,9 @@ use crate::net::{ToSocketAddrs, addr};
 /// Read and write it through `AsyncRead` and `AsyncWrite`, or through `&self` with the `try_*`
 /// methods. `shutdown` ends the writing side only; dropping the stream closes both.
 ///
+/// Reads step over urgent data. To take the urgent byte on Linux, wait for `Interest::PRIORITY`
+/// first: that event is how the stream learns that a short read may have left bytes behind.
+///
 /// ```
 /// use fusee::io::{AsyncReadExt, AsyncWriteExt};
 /// use fusee::net::{TcpListener, TcpStream};
