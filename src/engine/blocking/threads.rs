@@ -52,18 +52,22 @@ impl Threads {
         join(gone);
     }
 
+    /// Whether the caller is one of these threads.
+    pub(crate) fn includes_current(&self) -> bool {
+        let handles = self.handles.lock();
+        let running = handles.running.iter().map(|(_, handle)| handle);
+        running
+            .chain(&handles.ended)
+            .any(|handle| handle.thread().id() == thread::current().id())
+    }
+
     /// Waits for every thread to end, or for `timeout`. One of the threads itself waits for none:
     /// the others may be waiting for it.
     pub(crate) fn join_all(&self, timeout: Duration) {
-        let mut handles = self.handles.lock();
-        let mut all = handles
-            .running
-            .iter()
-            .map(|(_, handle)| handle)
-            .chain(&handles.ended);
-        if timeout.is_zero() || all.any(|handle| handle.thread().id() == thread::current().id()) {
+        if timeout.is_zero() || self.includes_current() {
             return;
         }
+        let mut handles = self.handles.lock();
         self.all_ended
             .wait_while_for(&mut handles, |handles| !handles.running.is_empty(), timeout);
         let ended = std::mem::take(&mut handles.ended);
