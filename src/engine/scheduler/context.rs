@@ -218,6 +218,16 @@ fn switched_off(what: &str, method: &str) -> ! {
     )
 }
 
+/// Has tasks whose I/O is ready, too, go before the one that is about to yield.
+#[inline]
+pub(crate) fn give_way_to_io() {
+    with_worker(|worker| {
+        worker
+            .into_iter()
+            .for_each(|worker| worker.gives_way_to_io.set(true))
+    });
+}
+
 /// Lends the worker that this thread runs.
 #[inline]
 pub(super) fn with_worker<R>(act: impl FnOnce(Option<&Worker>) -> R) -> R {

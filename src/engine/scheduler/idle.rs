@@ -26,7 +26,7 @@ use crate::engine::sys::Alarm;
 use crate::engine::sys::sync::Mutex;
 use crate::engine::sys::sync::atomic::Ordering::{Relaxed, SeqCst};
 use crate::engine::sys::sync::atomic::{AtomicBool, AtomicU64, fence};
-use crate::engine::timer::Tick;
+use crate::engine::timer::{Tick, nanos};
 
 const SEARCHING: u64 = 1;
 const PARKED: u64 = 1 << 21;
@@ -247,6 +247,22 @@ impl Idle {
         }
         self.start_alarm_if_needed(&mut state, now);
         Some(state.watch.as_ref()?.alarm.clone())
+    }
+
+    /// Called by a worker that has just patrolled. Putting the alarm off costs it less than sharing
+    /// its core with the lookout would.
+    pub(super) fn put_off_alarm(&self, now: Tick) {
+        let mut state = self.state.lock();
+        match self.needed_watch(&state) {
+            None => self.stop_alarm(&mut state),
+            Some(watch) if state.alarm_runs && !watch.when_all_run => {
+                if now.saturating_sub(state.alarm_started_at) > nanos(watch.period) / 5 * 3 {
+                    watch.alarm.start(watch.period);
+                    state.alarm_started_at = now;
+                }
+            }
+            Some(_) => {}
+        }
     }
 
     /// Ends the lookout's wait for good.

@@ -130,7 +130,7 @@ impl Scheduler {
         };
         patrol
             .next_at
-            .store(now.saturating_add(patrol.patience / 2), Relaxed);
+            .store(now.saturating_add(patrol.patience / 8 * 3), Relaxed);
         let mut any_stuck = false;
         for (seat, (seen, since)) in self.seats.iter().zip(seen.iter_mut()) {
             let beats = seat.pulse.beats.load(Relaxed);
@@ -189,6 +189,7 @@ impl Worker {
         let scheduler = &self.scheduler;
         if real_now >= scheduler.patrol.next_at.load(Relaxed) {
             scheduler.patrol(real_now);
+            scheduler.idle.put_off_alarm(real_now);
         }
         for stuck in scheduler.stuck_seats() {
             let queued = self.queue.len();

@@ -30,6 +30,8 @@ pub(super) struct Worker {
     queue_jumps: Cell<u8>,
     /// Set while timers and I/O events are delivered, whose tasks keep their order.
     pub(super) delivering: Cell<bool>,
+    /// Set by `yield_now`. A future that merely wakes itself is not worth a system call.
+    pub(super) gives_way_to_io: Cell<bool>,
     pub(super) searching: Cell<bool>,
     /// Whether it last woke because there was said to be work.
     pub(super) was_summoned: Cell<bool>,
@@ -99,6 +101,7 @@ impl Worker {
             reports_stalls: scheduler.config.stall_reporting.is_some(),
             queue_jumps: Cell::new(0),
             delivering: Cell::new(false),
+            gives_way_to_io: Cell::new(false),
             searching: Cell::new(false),
             was_summoned: Cell::new(false),
             search: Search::default(),
@@ -193,7 +196,9 @@ impl Worker {
         if let Some(task) = self.queue.take_next() {
             self.queue.push(task);
         }
-        self.poll_io_within(self.queue.len());
+        if self.gives_way_to_io.take() {
+            self.poll_io_within(self.queue.len());
+        }
     }
 
     /// Queues this worker's share of what other threads have woken or spawned.
