@@ -18,7 +18,6 @@ pub struct Line<'a> {
 
 /// How many times better fusee is than the best rival.
 pub struct Ratio {
-    pub rival: Contender,
     pub of_medians: f64,
     /// The least and greatest ratio within one round, if there were several.
     range: Option<(f64, f64)>,
@@ -59,7 +58,6 @@ impl<'a> Line<'a> {
                 let mut ratios: Vec<_> = rounds.map(|(theirs, ours)| theirs / ours).collect();
                 ratios.sort_by(f64::total_cmp);
                 Ratio {
-                    rival,
                     of_medians: theirs / ours,
                     range: (ratios.len() > 1).then(|| (ratios[0], ratios[ratios.len() - 1])),
                 }
@@ -148,20 +146,33 @@ fn in_full(lines: &[Line], label: fn(&Row) -> String) -> String {
     markdown(header, lines.iter().map(cells).collect())
 }
 
-/// fusee, Tokio, and the ratio to whichever rival did best.
+/// fusee, Tokio, and the best of all the other peers, whether or not it is a rival.
 pub fn headline(lines: &[&Line]) -> String {
-    let header = ["", "fusee", "Tokio", "times better", "than"].map(String::from);
+    use Contender::{Fusee, NoRescue, Tokio};
+    let header = [
+        "two workers; less is better",
+        "fusee",
+        "Tokio",
+        "best other peer",
+    ];
     let cells = |line: &&Line| {
-        let rival = line.ratio.as_ref().map(|ratio| ratio.rival.to_string());
+        let others = line
+            .medians
+            .iter()
+            .filter(|(who, _)| ![Fusee, NoRescue, Tokio].contains(who));
+        let best = others.min_by(|a, b| a.1.total_cmp(b.1));
+        let best = best.map(|(&peer, _)| format!("{} ({peer})", line.median_of(peer)));
         vec![
             line.row.title.clone(),
-            line.median_of(Contender::Fusee),
-            line.median_of(Contender::Tokio),
-            line.ratio_text(),
-            rival.unwrap_or_default(),
+            line.median_of(Fusee),
+            line.median_of(Tokio),
+            best.unwrap_or_default(),
         ]
     };
-    markdown(header.into(), lines.iter().map(cells).collect())
+    markdown(
+        header.map(String::from).into(),
+        lines.iter().map(cells).collect(),
+    )
 }
 
 pub fn verdict(lines: &[Line]) -> String {
