@@ -3,6 +3,8 @@
 pub(crate) mod blocking;
 pub(crate) mod budget;
 pub(crate) mod contain;
+#[cfg(all(test, fusee_loom))]
+pub(crate) mod modelling;
 pub(crate) mod queue;
 pub(crate) mod reactor;
 pub(crate) mod ready_list;

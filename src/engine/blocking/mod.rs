@@ -1,5 +1,7 @@
 //! A runtime's threads, and the pool that hands them blocking jobs.
 
+#[cfg(all(test, fusee_loom))]
+mod models;
 mod pool;
 mod threads;
 

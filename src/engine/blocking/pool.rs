@@ -10,6 +10,9 @@
 //! as any job is running. So the stream wakes nobody, and a job that blocks delays the next by that much.
 //!
 //! Idle threads are a stack, so a trickle of jobs keeps one thread and lets the rest retire.
+//!
+//! `models` checks the rule against the limit, a retiring thread, a refused one, one that stands
+//! by, and the close.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -22,11 +25,10 @@ use crate::engine::sys::sync::atomic::AtomicBool;
 use crate::engine::sys::sync::atomic::Ordering::Relaxed;
 use crate::engine::sys::sync::{Condvar, Mutex, MutexGuard};
 
-const STAND_BY: Duration = Duration::from_micros(100);
+/// Zero in a model, where no longer wait times out.
+const STAND_BY: Duration = Duration::from_micros(if cfg!(all(test, fusee_loom)) { 0 } else { 100 });
 /// How many jobs must start in that time to count as a stream.
-const STREAM: u64 = 48;
-/// Standing by ends by a timeout, which a model does not have.
-const STANDS_BY: bool = !cfg!(all(test, fusee_loom));
+const STREAM: u64 = if cfg!(all(test, fusee_loom)) { 8 } else { 48 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Lane {
@@ -193,7 +195,7 @@ impl<J> Pool<J> {
 
     /// Stands by for as long as other threads keep up a stream of short jobs.
     fn stand_by<'a>(&'a self, mut state: Guard<'a, J>, wake: &Condvar) -> Guard<'a, J> {
-        if STANDS_BY && !state.standing_by {
+        if !state.standing_by {
             let mut expected = state.started_at_wake + STREAM / 8;
             while state.started >= expected
                 && (state.running > 0 || state.spinning)

@@ -34,15 +34,15 @@ impl<T> Backlog<T> {
         self.len() == 0
     }
 
-    /// Returns false, having dropped the item outside the lock, if the queue is closed.
-    pub(crate) fn push(&self, item: T) -> bool {
+    /// Hands the item back if the queue is closed.
+    pub(crate) fn push(&self, item: T) -> Result<(), T> {
         let mut guard = self.items.lock();
         let Some(items) = guard.as_mut() else {
-            return false;
+            return Err(item);
         };
         items.push_back(item);
         self.len.store(items.len(), Relaxed);
-        true
+        Ok(())
     }
 
     /// Passes up to `most` of the oldest items to `receive`, which runs under the lock.

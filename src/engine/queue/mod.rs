@@ -1,6 +1,8 @@
 //! Queues of things to run. This module knows no worker.
 
 mod backlog;
+#[cfg(all(test, fusee_loom))]
+mod models;
 mod run_queue;
 
 pub(crate) use backlog::Backlog;

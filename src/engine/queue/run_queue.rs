@@ -8,6 +8,8 @@
 //! and the slots. Whoever takes from the ring *reads* the slots first and then moves `head` past
 //! them by a compare-and-swap. If that succeeds, `head` had not moved, so the owner cannot have
 //! reused the slots; if it fails, what was read is forgotten. Positions never wrap.
+//!
+//! `models` races steals against the reuse of a slot, each other, the overflow and the `next` slot.
 
 #![allow(unsafe_code)]
 
@@ -117,7 +119,8 @@ impl<T: Thin> Owner<T> {
         if self.queue.overflow.is_empty() && self.room() > 0 {
             self.push_to_ring(item);
         } else {
-            self.queue.overflow.push(item);
+            // The overflow is never closed.
+            let _ = self.queue.overflow.push(item);
         }
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use mio::{Events, Token};
 
-use crate::engine::sys::PollTimer;
+use crate::engine::sys::{Poll, PollTimer, PollWaker};
 
 const WAKER: Token = Token(usize::MAX);
 const TIMER: Token = Token(usize::MAX - 1);
@@ -15,7 +15,7 @@ const TIMER: Token = Token(usize::MAX - 1);
 const LEFT_ALONE: u64 = 10_000_000;
 
 pub(crate) struct Poller {
-    poll: mio::Poll,
+    poll: Poll,
     events: Events,
     /// A buffer of another size, for polls that do not wait.
     busy_events: Option<Events>,
@@ -28,9 +28,9 @@ impl Poller {
     pub(crate) fn new(
         capacity: usize,
         busy_capacity: Option<usize>,
-    ) -> io::Result<(Self, mio::Waker)> {
-        let poll = mio::Poll::new()?;
-        let waker = mio::Waker::new(poll.registry(), WAKER)?;
+    ) -> io::Result<(Self, PollWaker)> {
+        let poll = Poll::new()?;
+        let waker = PollWaker::new(poll.registry(), WAKER)?;
         let timer = PollTimer::new(poll.registry(), TIMER)?;
         let (events, busy_events) = (
             Events::with_capacity(capacity),
@@ -90,7 +90,7 @@ impl Poller {
     }
 }
 
-fn poll<'a>(poll: &mut mio::Poll, events: &'a mut Events, timeout: Option<Duration>) -> &'a Events {
+fn poll<'a>(poll: &mut Poll, events: &'a mut Events, timeout: Option<Duration>) -> &'a Events {
     match poll.poll(events, timeout) {
         Ok(()) => {}
         Err(error) if error.kind() == io::ErrorKind::Interrupted => events.clear(),

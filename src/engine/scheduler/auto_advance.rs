@@ -5,6 +5,8 @@
 //! and moves the clock only if that found nothing and the *same* spell still lasts. Every wake
 //! takes a worker off the idle list or takes a [`Hold`], under the lock that the decision holds. So
 //! a wake either breaks the spell, or comes after the jump.
+//!
+//! `models::virtual_time` checks this against tasks and callers, and `models::polling` against I/O.
 
 use std::task::Waker;
 use std::time::Duration;

@@ -2,6 +2,8 @@
 //!
 //! A caller sleeps on its own between polls. On a current-thread runtime, one caller at a time
 //! instead *drives* the worker, and its future takes turns with the tasks as their [`Root`].
+//!
+//! `models::callers` races a wake against both, and checks that the worker passes between callers.
 
 use std::cell::{Cell, RefCell};
 use std::pin::Pin;
@@ -17,7 +19,7 @@ use crate::engine::budget;
 use crate::engine::sys::Spinner;
 use crate::engine::sys::sync::atomic::AtomicBool;
 use crate::engine::sys::sync::atomic::Ordering::{AcqRel, Relaxed, Release};
-use crate::engine::sys::sync::{Condvar, Mutex};
+use crate::engine::sys::sync::{Condvar, Mutex, thread_local};
 use crate::engine::timer::NEVER;
 
 /// A woken root lets this many tasks run first, even ones woken after it. Tests written for Tokio
@@ -57,7 +59,9 @@ impl Caller {
     }
 
     fn sleep(&self) {
-        thread_local!(static SPINNER: Spinner = const { Spinner::new() });
+        thread_local! {
+            static SPINNER: Spinner = const { Spinner::new() };
+        }
         let is_woken = || self.woken.load(Relaxed);
         SPINNER.with(|spinner| {
             if !is_woken() && spinner.is_worth_trying() {

@@ -7,6 +7,7 @@ use std::task::Waker;
 use super::config::Config;
 use crate::engine::contain::wake_all;
 use crate::engine::reactor::{Poller, Reactor};
+use crate::engine::sys::PollWaker;
 use crate::engine::sys::sync::atomic::AtomicBool;
 use crate::engine::sys::sync::atomic::Ordering::Relaxed;
 use crate::engine::sys::sync::{Mutex, MutexGuard};
@@ -20,7 +21,7 @@ pub(super) struct Driver(OnceLock<Io>);
 struct Io {
     /// The driver lock.
     poller: Mutex<Option<Poller>>,
-    waker: Mutex<Option<mio::Waker>>,
+    waker: Mutex<Option<PollWaker>>,
     reactor: Arc<Reactor>,
     /// Whether a host waits on the poller's descriptor. Relaxed: the vacancy's lock orders it.
     is_embedded: AtomicBool,

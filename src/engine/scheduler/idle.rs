@@ -18,6 +18,8 @@
 //! workers' pushes do not wake anyone meanwhile. Their tasks wait for the nap's end at most.
 //!
 //! The lock also decides when the lookout's alarm runs, and when a paused clock may advance.
+//!
+//! `models::parking` checks the handshake, the last searcher and naps; `models::rescue` the alarm.
 
 use std::sync::Arc;
 use std::time::Duration;

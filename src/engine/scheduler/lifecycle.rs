@@ -4,6 +4,8 @@
 //! and every list of live tasks, which cancels the tasks, and drops its queue. A task that is being
 //! polled meanwhile is cancelled as the poll ends. The last worker to retire empties the wheels and
 //! closes the poller, so no running task finds them gone.
+//!
+//! `models::shutdown` races it against spawning, waking, arming and parking.
 
 use std::num::NonZeroU64;
 use std::sync::Arc;

@@ -11,13 +11,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
-use parking_lot::Mutex;
-
 use super::context::{Mode, ModeGuard};
 use super::next_runtime_id;
 use crate::engine::budget;
 use crate::engine::contain::contain;
 use crate::engine::queue::Backlog;
+use crate::engine::sys::sync::{Mutex, thread_local};
 use crate::engine::task::{self, Join, LiveTasks, Ran, Runnable, Schedule};
 
 /// The most tasks that one poll of the set runs, so that its worker gets to maintenance.
@@ -43,6 +42,7 @@ pub(crate) struct LocalTasks {
 struct Inbox {
     woken: Backlog<LocalTask>,
     /// A waker takes it after pushing, and a poll sets it before draining. The lock orders the two.
+    /// See `models::callers::a_wake_from_another_thread_reaches_a_local_task`.
     waker: Mutex<Option<Waker>>,
     live_tasks: LiveTasks,
 }
@@ -56,7 +56,8 @@ impl Schedule for Arc<Inbox> {
             return tasks.queue.borrow_mut().push_back(task);
         }
         let inbox = task.scheduler().clone();
-        inbox.woken.push(task);
+        // A closed set hands the task back, and dropping it cancels it.
+        let _ = inbox.woken.push(task);
         let waker = inbox.waker.lock().take();
         contain(|| waker.into_iter().for_each(Waker::wake));
     }

@@ -9,6 +9,8 @@
 //!
 //! A mark only ever says where to look. Queues and wheels are safe for any thread at any time, so
 //! an owner who comes back in the middle of a rescue loses nothing and runs nothing twice.
+//!
+//! `models::rescue` checks both: an owner who stays stuck, and one who comes back.
 
 use std::io;
 use std::sync::Arc;

@@ -16,6 +16,8 @@ mod lifecycle;
 mod local_tasks;
 mod lookout;
 mod maintain;
+#[cfg(all(test, fusee_loom))]
+mod models;
 mod park;
 mod parker;
 mod search;

@@ -2,12 +2,15 @@
 //! work once more, and sleeps. `idle` and `parker` explain why no wake-up is lost.
 
 use super::auto_advance::Advance;
-use super::search::NAPS;
 use super::worker::Worker;
 use crate::engine::timer::{NEVER, Tick, real_now};
 
-/// How long a patient worker naps.
-const NAP: u64 = 70_000;
+/// How long a patient worker naps. Zero in a model, where no longer wait times out.
+const NAP: u64 = if cfg!(all(test, fusee_loom)) {
+    0
+} else {
+    70_000
+};
 
 impl Worker {
     /// Sleeps until there may be work, and no later than `limit` by the system's clock.
@@ -34,7 +37,7 @@ impl Worker {
         // A worker that was asked for, and is still searching, found nothing to do.
         let was_wasted = self.was_summoned.take() && self.searching.get();
         let is_patient = self.search.is_patient.get() || was_wasted;
-        let naps = self.enter_idle(NAPS && is_patient && !time.is_paused(), now);
+        let naps = self.enter_idle(is_patient && !time.is_paused(), now);
         let limit = if naps {
             self.mark_queues();
             limit.min(now + NAP)

@@ -6,6 +6,8 @@
 //!
 //! The poller is never left empty while all workers sleep: the lock's holder is asleep in it or
 //! awake, and a worker that is awake tries the lock again before it sleeps.
+//!
+//! `models::parking` checks a sleep on its own, and `models::polling` the poller and its lock.
 
 use std::sync::Arc;
 use std::task::{Wake, Waker};

@@ -17,8 +17,6 @@ use crate::engine::timer::{Tick, real_now};
 const TINY_BATCH: u64 = 2_000;
 const TINY_TASK: u64 = 500;
 const MOST_INJECTED: usize = 128;
-/// A nap ends by a timeout, which a model does not have.
-pub(super) const NAPS: bool = !cfg!(all(test, fusee_loom));
 
 #[derive(Default)]
 pub(super) struct Search {
@@ -88,7 +86,7 @@ impl Worker {
     fn steal(&self) {
         let (seats, search) = (&self.scheduler.seats, &self.search);
         if let Some(tiny_until) = search.tiny_until.take() {
-            search.is_patient.set(NAPS && real_now() < tiny_until);
+            search.is_patient.set(real_now() < tiny_until);
         }
         if self.scheduler.idle.awake() <= 1 {
             return;

@@ -51,7 +51,7 @@ impl Schedule for SchedulerRef {
 impl Scheduler {
     /// Queues a task for any worker. After shutdown it is dropped, and so cancelled.
     pub(super) fn inject(&self, task: Task) {
-        if self.injector.push(task) {
+        if self.injector.push(task).is_ok() {
             self.notify(Need::Serve);
         }
     }

@@ -7,8 +7,19 @@
 //! - `precisely`, which runs a timed wait without the system's timer slack;
 //! - `cycles`, a counter that is cheaper than the clock, where `cycles_are_trusted` says so.
 
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
+#[cfg(all(test, fusee_loom))]
+mod modelled_poll;
+#[cfg(all(test, fusee_loom))]
+mod models;
+// Models use the portable back end, whose waits loom can see.
+#[cfg_attr(
+    all(target_os = "linux", not(all(test, fusee_loom))),
+    path = "linux.rs"
+)]
+#[cfg_attr(
+    any(not(target_os = "linux"), all(test, fusee_loom)),
+    path = "portable.rs"
+)]
 mod os;
 mod prefetch;
 mod short_lock;
@@ -16,6 +27,10 @@ mod spinner;
 pub(crate) mod sync;
 mod waker_slot;
 
+#[cfg(not(all(test, fusee_loom)))]
+pub(crate) use mio::{Poll, Waker as PollWaker};
+#[cfg(all(test, fusee_loom))]
+pub(crate) use modelled_poll::{Poll, PollWaker, cause_event};
 pub(crate) use os::{Alarm, PollTimer, cycles, cycles_are_trusted, precisely};
 pub(crate) use prefetch::prefetch;
 pub(crate) use short_lock::ShortLock;

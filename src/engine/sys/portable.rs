@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex};
+use super::sync::{Condvar, Mutex};
 
 /// A periodic timer. Starting it wakes the thread that waits on it, to begin the first period.
 pub(crate) struct Alarm {
@@ -15,7 +15,7 @@ impl Alarm {
     pub(crate) fn new() -> io::Result<Self> {
         Ok(Self {
             period: Mutex::new(None),
-            changed: Condvar::new(),
+            changed: Condvar::default(),
         })
     }
 
@@ -35,11 +35,14 @@ impl Alarm {
 
     /// Waits for the alarm. Starting it ends the wait early.
     pub(crate) fn wait(&self) {
-        let mut period = self.period.lock();
-        match *period {
-            Some(timeout) => drop(self.changed.wait_for(&mut period, timeout)),
-            None => self.changed.wait(&mut period),
-        }
+        let period = self.period.lock();
+        let timeout = *period;
+        drop(self.changed.wait(period, timeout));
+    }
+
+    #[cfg(all(test, fusee_loom))]
+    pub(crate) fn is_running(&self) -> bool {
+        self.period.lock().is_some()
     }
 }
 

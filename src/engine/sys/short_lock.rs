@@ -3,6 +3,8 @@
 //! It keeps no list of waiters, so unlocking is a plain store and a hold costs one atomic
 //! instruction where a mutex costs two. Arming and cancelling a timer are one hold each. A waiter
 //! spins, then yields, then sleeps, so a holder that lost its core gets it back at any priority.
+//!
+//! `models::each_hold_sees_the_one_before` checks it.
 
 #![allow(unsafe_code)]
 

@@ -22,24 +22,28 @@ impl Default for Spinner {
 }
 
 impl Spinner {
-    /// It passes up the first chances, since one event is no stream.
+    /// It passes up the first chances, since one event is no stream. A model is too short to.
     pub(crate) const fn new() -> Self {
         Self {
-            to_pass_up: Cell::new(2),
+            to_pass_up: Cell::new(if cfg!(all(test, fusee_loom)) { 0 } else { 2 }),
             after_miss: Cell::new(0),
         }
     }
 
-    /// Whether to [`spin`](Self::spin) this time. A model never does, as it could only add steps.
+    /// Whether to [`spin`](Self::spin) this time.
     pub(crate) fn is_worth_trying(&self) -> bool {
         let left = self
             .to_pass_up
             .replace(self.to_pass_up.get().saturating_sub(1));
-        left == 0 && !cfg!(all(test, fusee_loom))
+        left == 0
     }
 
     /// Asks `done` every `interval`, which leaves its cache line to the writer in between.
     pub(crate) fn spin(&self, interval: Duration, done: impl Fn() -> bool) -> bool {
+        if cfg!(all(test, fusee_loom)) {
+            // A model must repeat exactly, so it cannot read the time.
+            return done();
+        }
         let start = Instant::now();
         let mut next = interval;
         while next <= LONGEST {

@@ -46,10 +46,6 @@ mod real {
         pub(crate) fn notify_one(&self) {
             self.0.notify_one();
         }
-
-        pub(crate) fn notify_all(&self) {
-            self.0.notify_all();
-        }
     }
 
     /// A cell whose accesses are scoped, so that loom can check them for races.
@@ -76,9 +72,62 @@ mod real {
 #[cfg(all(test, fusee_loom))]
 mod modelled {
     pub(crate) use loom::cell::UnsafeCell;
-    pub(crate) use loom::sync::{MutexGuard, atomic};
 
+    use std::ops::{Deref, DerefMut};
     use std::time::Duration;
+
+    /// loom leaves a swap and a later plain store unordered, though the swap read what the store
+    /// replaces. It then finds locks held for ever. So here a swap that changes nothing only reads.
+    pub(crate) mod atomic {
+        use std::ops::Deref;
+
+        use loom::sync::atomic as loom_atomic;
+        pub(crate) use loom::sync::atomic::*;
+
+        #[derive(Debug, Default)]
+        pub(crate) struct AtomicBool(loom_atomic::AtomicBool);
+
+        impl AtomicBool {
+            pub(crate) fn new(value: bool) -> Self {
+                Self(value.into())
+            }
+
+            pub(crate) fn swap(&self, new: bool, order: Ordering) -> bool {
+                let swapped = self.compare_exchange(!new, new, order, Ordering::Relaxed);
+                swapped.unwrap_or(new)
+            }
+        }
+
+        impl Deref for AtomicBool {
+            type Target = loom_atomic::AtomicBool;
+
+            fn deref(&self) -> &Self::Target {
+                &self.0
+            }
+        }
+
+        pub(crate) struct AtomicPtr<T>(loom_atomic::AtomicPtr<T>);
+
+        impl<T> AtomicPtr<T> {
+            pub(crate) fn new(value: *mut T) -> Self {
+                Self(value.into())
+            }
+
+            pub(crate) fn swap(&self, new: *mut T, order: Ordering) -> *mut T {
+                let change = |old| (old != new).then_some(new);
+                let swapped = self.fetch_update(order, Ordering::Relaxed, change);
+                swapped.unwrap_or(new)
+            }
+        }
+
+        impl<T> Deref for AtomicPtr<T> {
+            type Target = loom_atomic::AtomicPtr<T>;
+
+            fn deref(&self) -> &Self::Target {
+                &self.0
+            }
+        }
+    }
 
     pub(crate) fn spin_until(done: impl Fn() -> bool) {
         while !done() {
@@ -95,19 +144,44 @@ mod modelled {
     pub(crate) use modelled_thread_local as thread_local;
 
     #[derive(Debug, Default)]
-    pub(crate) struct Mutex<T>(loom::sync::Mutex<T>);
+    pub(crate) struct Mutex<T> {
+        value: loom::sync::Mutex<T>,
+        /// loom blocks a thread that is about to try a lock if another takes it first. So tries
+        /// take turns.
+        trying: loom::sync::Mutex<()>,
+    }
 
     impl<T> Mutex<T> {
         pub(crate) fn new(value: T) -> Self {
-            Self(loom::sync::Mutex::new(value))
+            Self {
+                value: loom::sync::Mutex::new(value),
+                trying: loom::sync::Mutex::new(()),
+            }
         }
 
         pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
-            self.0.lock().unwrap()
+            MutexGuard(self, self.value.lock().unwrap())
         }
 
         pub(crate) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
-            self.0.try_lock().ok()
+            let _turn = self.trying.lock().unwrap();
+            Some(MutexGuard(self, self.value.try_lock().ok()?))
+        }
+    }
+
+    pub(crate) struct MutexGuard<'a, T>(&'a Mutex<T>, loom::sync::MutexGuard<'a, T>);
+
+    impl<T> Deref for MutexGuard<'_, T> {
+        type Target = T;
+
+        fn deref(&self) -> &T {
+            &self.1
+        }
+    }
+
+    impl<T> DerefMut for MutexGuard<'_, T> {
+        fn deref_mut(&mut self) -> &mut T {
+            &mut self.1
         }
     }
 
@@ -115,21 +189,22 @@ mod modelled {
     pub(crate) struct Condvar(loom::sync::Condvar);
 
     impl Condvar {
-        /// Never times out, so a model that relies on a timeout deadlocks.
+        /// Times out only if `timeout` is zero, so a model that relies on any other deadlocks.
         pub(crate) fn wait<'a, T>(
             &self,
             guard: MutexGuard<'a, T>,
-            _timeout: Option<Duration>,
+            timeout: Option<Duration>,
         ) -> MutexGuard<'a, T> {
-            self.0.wait(guard).unwrap()
+            let MutexGuard(mutex, held) = guard;
+            if timeout == Some(Duration::ZERO) {
+                drop(held);
+                return mutex.lock();
+            }
+            MutexGuard(mutex, self.0.wait(held).unwrap())
         }
 
         pub(crate) fn notify_one(&self) {
             self.0.notify_one();
-        }
-
-        pub(crate) fn notify_all(&self) {
-            self.0.notify_all();
         }
     }
 }

@@ -7,6 +7,8 @@ mod cell;
 mod current;
 mod handles;
 mod live;
+#[cfg(all(test, fusee_loom))]
+mod models;
 mod state;
 mod thread_bound;
 

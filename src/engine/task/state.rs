@@ -21,6 +21,9 @@
 //! Every transition is one read-modify-write with `AcqRel`, so each side sees all that the other
 //! did before its last transition. A wake writes the word even when it changes nothing, which is
 //! how the next poll sees what the waker did.
+//!
+//! `models` races a wake, an abort and shutdown against a poll, a yield and completion; the join
+//! handle and its waker against completion; and wakers from the loan against other threads'.
 
 use crate::engine::sys::sync::atomic::AtomicUsize;
 use crate::engine::sys::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
@@ -35,7 +38,7 @@ const JOIN_WAKER: usize = 1 << 5;
 const LISTED: usize = 1 << 6;
 const REFERENCE: usize = 1 << 7;
 
-pub(super) const LOAN: u32 = if cfg!(all(test, fusee_loom)) { 2 } else { 256 };
+pub(super) const LOAN: u32 = if cfg!(all(test, fusee_loom)) { 5 } else { 256 };
 const CLAIM: usize = CLAIMED + LOAN as usize * REFERENCE;
 
 pub(super) struct State(AtomicUsize);

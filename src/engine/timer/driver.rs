@@ -88,6 +88,7 @@ impl TimeDriver {
 
     /// Returns the owner's `next_wake`. From here until [`Self::end_park`], a timer that is armed
     /// for before it unparks the owner. The lock orders the two, so no timer slips between.
+    /// See `models::a_parking_owner_plans_for_a_remote_timer_or_is_unparked`.
     pub(crate) fn plan_park(&self, wheel: &OwnedWheel, now: Tick) -> Tick {
         wheel.with(|lease| {
             if lease.promised_wake <= now {

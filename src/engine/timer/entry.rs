@@ -12,6 +12,8 @@
 //! The owner moves a linked deadline *later* by a plain store, and the wheel files the entry again
 //! when the old one comes up. If the wheel misses that store it fires for the old deadline. That
 //! loses nothing: the task is woken, sees in `filing` which deadline fired, and arms again.
+//!
+//! `models` races firing against a cancel, both kinds of reset, a new waker and a second firer.
 
 #![allow(unsafe_code)]
 

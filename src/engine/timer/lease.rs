@@ -3,6 +3,8 @@
 //! Locks are never freed. A runtime *leases* one for each worker, and a timer remembers the lock
 //! and the runtime's number, which it checks under the lock. An ended lease frees the wheel and
 //! leaves the lock, a few hundred bytes, for the next runtime.
+//!
+//! `models::a_timer_can_be_dropped_as_its_wheel_is` checks the end of a lease.
 
 use std::cell::Cell;
 use std::sync::Arc;

@@ -10,6 +10,8 @@ mod entry;
 mod estimate;
 mod handle;
 mod lease;
+#[cfg(all(test, fusee_loom))]
+mod models;
 mod slot;
 mod stats;
 #[cfg(all(test, not(fusee_loom)))]

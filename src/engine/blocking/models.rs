@@ -1,0 +1,137 @@
+//! loom models of the pool's rule: while a job could start, a thread is seeking.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use loom::thread::JoinHandle;
+
+use super::{Lane, Pool, Recruit};
+use crate::engine::modelling::{Gate, Tally, check, spawn};
+
+type Job = Box<dyn FnOnce() + Send>;
+
+/// A wait for this long never ends by itself.
+const FOR_EVER: Duration = Duration::from_secs(1);
+
+struct Rig {
+    pool: Pool<Job>,
+    threads: std::sync::Mutex<Vec<JoinHandle<()>>>,
+    started: Tally,
+    /// The system refuses any more threads than this.
+    most_threads: usize,
+}
+
+impl Recruit for Arc<Rig> {
+    fn recruit(&self) -> io::Result<()> {
+        if self.started.get() == self.most_threads {
+            return Err(io::ErrorKind::WouldBlock.into());
+        }
+        self.started.add();
+        let rig = self.clone();
+        let thread = spawn(move || rig.pool.serve(true, &rig, |job| job()));
+        self.threads.lock().unwrap().push(thread);
+        Ok(())
+    }
+}
+
+impl Rig {
+    fn new(max_running: usize, keep_alive: Duration, most_threads: usize) -> Arc<Self> {
+        Arc::new(Self {
+            pool: Pool::new(max_running, keep_alive),
+            threads: std::sync::Mutex::default(),
+            started: Tally::default(),
+            most_threads,
+        })
+    }
+
+    /// Returns a gate that opens when the job has run.
+    fn submit(self: &Arc<Self>, lane: Lane, job: impl FnOnce() + Send + 'static) -> Arc<Gate> {
+        let (done, gate) = Gate::pair();
+        let job = move || {
+            job();
+            done.open();
+        };
+        self.pool.submit(Box::new(job), lane, self).unwrap();
+        gate
+    }
+
+    fn finish(&self) {
+        drop(self.pool.close());
+        self.join_threads();
+    }
+
+    fn join_threads(&self) {
+        let next_thread = || self.threads.lock().unwrap().pop();
+        std::iter::from_fn(next_thread).for_each(|thread| thread.join().unwrap());
+    }
+}
+
+fn a_job_waits_for_the_next(max_running: usize, lane: Lane) {
+    check(3, move || {
+        let rig = Rig::new(max_running, FOR_EVER, 3);
+        let (arrival, meeting) = Gate::pair();
+        let first = rig.submit(Lane::Limited, move || meeting.wait());
+        rig.submit(lane, move || arrival.open());
+        first.wait();
+        loom::skip_branch();
+        rig.finish();
+    });
+}
+
+#[test]
+fn jobs_that_meet_get_a_thread_each() {
+    a_job_waits_for_the_next(2, Lane::Limited);
+}
+
+#[test]
+fn an_urgent_job_starts_at_the_limit() {
+    a_job_waits_for_the_next(1, Lane::Urgent);
+}
+
+fn one_job_follows_another(max_running: usize, keep_alive: Duration, most_threads: usize) {
+    check(3, move || {
+        let rig = Rig::new(max_running, keep_alive, most_threads);
+        rig.submit(Lane::Limited, || {}).wait();
+        rig.submit(Lane::Limited, || {}).wait();
+        rig.finish();
+    });
+}
+
+#[test]
+fn a_job_at_the_limit_runs_when_the_one_before_ends() {
+    one_job_follows_another(1, FOR_EVER, 3);
+}
+
+#[test]
+fn a_job_submitted_as_a_thread_retires_runs() {
+    one_job_follows_another(2, Duration::ZERO, 3);
+}
+
+#[test]
+fn a_thread_that_stands_by_comes_for_the_job_behind_a_blocked_one() {
+    check(3, || {
+        let rig = Rig::new(2, FOR_EVER, 2);
+        let (arrival, meeting) = Gate::pair();
+        rig.submit(Lane::Limited, || {});
+        rig.submit(Lane::Limited, || {}).wait();
+        let blocked = rig.submit(Lane::Limited, move || meeting.wait());
+        rig.submit(Lane::Limited, move || arrival.open());
+        blocked.wait();
+        loom::skip_branch();
+        rig.finish();
+    });
+}
+
+#[test]
+fn a_job_submitted_during_the_close_is_run_or_dropped() {
+    check(3, || {
+        let rig = Rig::new(1, FOR_EVER, 3);
+        let closing = rig.clone();
+        let closer = spawn(move || drop(closing.pool.close()));
+        let done = rig.submit(Lane::Limited, || {});
+        closer.join().unwrap();
+        rig.join_threads();
+        assert_eq!(Arc::strong_count(&done), 1);
+    });
+}

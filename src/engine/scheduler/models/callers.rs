@@ -1,0 +1,60 @@
+//! Callers of `block_on`, and local sets, against wakes from other threads.
+
+use std::future::poll_fn;
+use std::panic::Location;
+use std::pin::pin;
+
+use super::{Event, Rig, config, spawn_here};
+use crate::engine::modelling::{check, spawn};
+use crate::engine::scheduler::LocalTasks;
+
+fn wake_against_a_caller(may_drive: bool) {
+    check(4, move || {
+        let rig = Rig::starting(config(None));
+        let (event, awaited) = Event::pair();
+        let waker = spawn(move || event.happen());
+        rig.scheduler.block_on(pin!(awaited.wait()), may_drive);
+        waker.join().unwrap();
+        rig.finish();
+    });
+}
+
+#[test]
+fn a_wake_reaches_a_caller_that_is_falling_asleep() {
+    wake_against_a_caller(false);
+}
+
+#[test]
+fn a_wake_reaches_a_caller_that_is_parking_its_worker() {
+    wake_against_a_caller(true);
+}
+
+#[test]
+fn a_waiting_caller_inherits_the_worker() {
+    check(3, || {
+        let rig = Rig::starting(config(None));
+        let scheduler = rig.scheduler.clone();
+        let first = spawn(move || scheduler.block_on(pin!(async {}), true));
+        let root = async {
+            let mut child = spawn_here(async {});
+            poll_fn(|cx| child.poll(cx.waker())).await
+        };
+        let joined = rig.scheduler.block_on(pin!(root), true);
+        assert!(matches!(joined, Some(Ok(()))));
+        first.join().unwrap();
+        rig.finish();
+    });
+}
+
+#[test]
+fn a_wake_from_another_thread_reaches_a_local_task() {
+    check(4, || {
+        let tasks = LocalTasks::new();
+        let (event, awaited) = Event::pair();
+        tasks.spawn(awaited.wait(), Location::caller());
+        let waker = spawn(move || event.happen());
+        loom::future::block_on(poll_fn(|cx| tasks.poll_all(cx)));
+        waker.join().unwrap();
+        tasks.close();
+    });
+}

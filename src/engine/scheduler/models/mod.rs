@@ -1,0 +1,191 @@
+//! loom models of the whole scheduler: real workers, on loom's threads.
+
+mod callers;
+mod parking;
+#[cfg(unix)]
+mod polling;
+mod rescue;
+mod shutdown;
+mod virtual_time;
+
+use std::future::poll_fn;
+use std::panic::Location;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{Poll, Waker};
+use std::time::Duration;
+
+use loom::sync::atomic::AtomicBool;
+use loom::sync::atomic::Ordering::Relaxed;
+use loom::thread::JoinHandle;
+
+use super::spawn::Job;
+use super::{Config, SchedulerRef, context, lookout};
+use crate::engine::modelling::{Gate, spawn};
+use crate::engine::sys::Alarm;
+use crate::engine::task::Join;
+use crate::engine::timer::Timer;
+
+const HOUR: Duration = Duration::from_secs(3600);
+
+/// No rescue, since it would hide a lost wake-up.
+fn config(worker_threads: Option<usize>) -> Config {
+    Config {
+        worker_threads,
+        enable_time: true,
+        rescue_after: None,
+        stall_reporting: None,
+        io_events: 4,
+        ..Config::default()
+    }
+}
+
+fn paused(workers: usize) -> Config {
+    Config {
+        start_paused: true,
+        ..config(Some(workers))
+    }
+}
+
+/// A runtime with no lookout thread.
+struct Rig {
+    /// It has a seat, so no task id or thread key decides which list or wheel is used.
+    scheduler: SchedulerRef,
+    alarm: Option<Arc<Alarm>>,
+    workers: Vec<JoinHandle<()>>,
+}
+
+impl Rig {
+    /// The workers are on their way to their first park.
+    fn starting(config: Config) -> Self {
+        let watch = lookout::watch(&config).unwrap();
+        let alarm = watch.as_ref().map(|watch| watch.alarm.clone());
+        let seats = 0..config.worker_threads.unwrap_or(0);
+        let scheduler = SchedulerRef::assemble(config, watch).unwrap();
+        let start = |seat| {
+            let scheduler = scheduler.clone();
+            spawn(move || scheduler.run_job(Job::Worker(seat)))
+        };
+        Self {
+            workers: seats.map(start).collect(),
+            scheduler: scheduler.branch(Some(0)),
+            alarm,
+        }
+    }
+
+    /// The workers have parked.
+    fn parked(config: Config) -> Self {
+        set_up(|| {
+            let rig = Self::starting(config);
+            rig.wait_for_parked(rig.workers.len());
+            rig
+        })
+    }
+
+    fn wait_for_parked(&self, workers: usize) {
+        let is_parked = |seat: &super::Seat| seat.stats.parks_and_unparks.get() % 2 == 1;
+        let seats = &self.scheduler.seats;
+        // A worker that has been woken still looks parked until it has had a turn.
+        loop {
+            (0..seats.len()).for_each(|_| loom::thread::yield_now());
+            if seats.iter().filter(|seat| is_parked(seat)).count() == workers {
+                return;
+            }
+        }
+    }
+
+    /// Spawns a task from outside, and returns a gate that opens when it has finished.
+    fn run(&self, future: impl Future<Output = ()> + Send + 'static) -> Arc<Gate> {
+        let (done, gate) = Gate::pair();
+        let task = async move {
+            future.await;
+            done.open();
+        };
+        self.scheduler.clone().spawn(task, Location::caller());
+        gate
+    }
+
+    /// Blocks a worker in a task. The gate lets it go on to `rest`.
+    fn block_worker(&self, rest: impl Future<Output = ()> + Send + 'static) -> Arc<Gate> {
+        let ((entry, entered), (release, blocked)) = (Gate::pair(), Gate::pair());
+        self.run(async move {
+            entry.open();
+            blocked.wait();
+            rest.await;
+        });
+        entered.wait();
+        release
+    }
+
+    /// Shuts down in one order only, because the model's race is over.
+    fn finish(self) {
+        loom::skip_branch();
+        self.shut_down();
+    }
+
+    fn shut_down(self) {
+        self.scheduler.shutdown(Duration::MAX);
+        for worker in self.workers {
+            worker.join().unwrap();
+        }
+    }
+}
+
+/// Runs `steps` in one order only.
+fn set_up<T>(steps: impl FnOnce() -> T) -> T {
+    loom::stop_exploring();
+    let outcome = steps();
+    loom::explore();
+    outcome
+}
+
+fn spawn_here(future: impl Future<Output = ()> + Send + 'static) -> Join<()> {
+    context::current().spawn(future, Location::caller())
+}
+
+async fn sleep(length: Duration) {
+    let mut timer = pin!(Timer::after(context::wheel(), length));
+    let fired = poll_fn(|cx| timer.as_mut().poll(cx.waker())).await;
+    fired.unwrap();
+}
+
+/// Something to await, which relies on the wake alone to publish that it has happened.
+struct Event {
+    has_happened: AtomicBool,
+    waker: std::sync::Mutex<Option<Waker>>,
+    is_awaited: Gate,
+}
+
+impl Event {
+    fn pair() -> (Arc<Self>, Arc<Self>) {
+        let event = Arc::new(Self {
+            has_happened: AtomicBool::new(false),
+            waker: std::sync::Mutex::default(),
+            is_awaited: Gate::default(),
+        });
+        (event.clone(), event)
+    }
+
+    /// Blocks until a future has left its waker, and then wakes it.
+    fn happen(&self) {
+        self.is_awaited.wait();
+        self.has_happened.store(true, Relaxed);
+        let waker = self.waker.lock().unwrap().take();
+        waker.unwrap().wake();
+    }
+
+    async fn wait(self: Arc<Self>) {
+        let mut is_first = true;
+        let poll = poll_fn(|cx| {
+            if std::mem::take(&mut is_first) {
+                let waker = cx.waker().clone();
+                *self.waker.lock().unwrap() = Some(waker);
+                self.is_awaited.open();
+            } else if self.has_happened.load(Relaxed) {
+                return Poll::Ready(());
+            }
+            Poll::Pending
+        });
+        poll.await;
+    }
+}

@@ -1,0 +1,93 @@
+//! New work against workers that are parking or searching.
+
+use std::pin::pin;
+use std::task::Waker;
+
+use super::{Event, HOUR, Rig, config, paused, set_up, spawn_here};
+use crate::engine::modelling::{Gate, check};
+use crate::engine::scheduler::context;
+use crate::engine::scheduler::idle::Need;
+use crate::engine::timer::Timer;
+
+#[test]
+fn a_parking_worker_runs_a_new_task() {
+    check(4, || {
+        let rig = Rig::starting(config(Some(1)));
+        rig.run(async {}).wait();
+        rig.finish();
+    });
+}
+
+#[test]
+fn a_parking_worker_runs_a_task_woken_from_outside() {
+    check(3, || {
+        let rig = Rig::parked(config(Some(1)));
+        let (event, awaited) = Event::pair();
+        let done = rig.run(awaited.wait());
+        event.happen();
+        done.wait();
+        rig.finish();
+    });
+}
+
+/// The clock is paused because that is the only way for time to pass in a model.
+#[test]
+fn a_parking_worker_fires_a_remotely_armed_timer() {
+    check(3, || {
+        let rig = Rig::starting(paused(1));
+        let (gate, fired) = Gate::pair();
+        let timer = pin!(Timer::after(rig.scheduler.seats[0].wheel.reference(), HOUR));
+        assert!(timer.poll(&Waker::from(gate)).is_pending());
+        fired.wait();
+        rig.finish();
+    });
+}
+
+#[test]
+fn the_last_searcher_passes_on_the_work_that_it_leaves() {
+    check(2, || {
+        let rig = Rig::parked(config(Some(2)));
+        let (arrival, meeting) = Gate::pair();
+        let first = rig.run(async move { meeting.wait() });
+        rig.run(async move { arrival.open() });
+        first.wait();
+        rig.finish();
+    });
+}
+
+fn wait_for_a_child() {
+    let (arrival, meeting) = Gate::pair();
+    spawn_here(async move { arrival.open() });
+    meeting.wait();
+}
+
+#[test]
+fn a_napping_worker_comes_for_the_child_of_a_blocked_task() {
+    check(2, || {
+        let rig = Rig::parked(config(Some(2)));
+        let parent = set_up(|| {
+            rig.run(async {
+                // It wakes the other worker for nothing, which makes that one patient.
+                context::current().notify(Need::Share);
+                wait_for_a_child();
+            })
+        });
+        parent.wait();
+        rig.finish();
+    });
+}
+
+#[test]
+fn a_parking_worker_steals_the_child_of_a_blocked_task() {
+    check(2, || {
+        let rig = Rig::parked(config(Some(2)));
+        let parent = set_up(|| {
+            rig.run(async {
+                context::current().unpark_all();
+                wait_for_a_child();
+            })
+        });
+        parent.wait();
+        rig.finish();
+    });
+}

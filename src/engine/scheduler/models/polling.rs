@@ -1,0 +1,102 @@
+//! The driver lock, and workers that sleep in the poller.
+
+use std::future::poll_fn;
+use std::io::Write;
+use std::sync::Arc;
+
+use mio::net::UnixStream;
+
+use super::{Config, HOUR, Rig, config, paused, set_up, sleep};
+use crate::engine::modelling::{Gate, check};
+use crate::engine::reactor::{Direction, Readiness};
+use crate::engine::scheduler::auto_advance::Hold;
+use crate::engine::scheduler::context;
+use crate::engine::sys::cause_event;
+
+fn with_io(config: Config) -> Config {
+    Config {
+        enable_io: true,
+        ..config
+    }
+}
+
+/// A pair of sockets, one of them registered.
+struct Wire {
+    readiness: Arc<Readiness>,
+    sender: UnixStream,
+    _receiver: UnixStream,
+}
+
+impl Wire {
+    fn new(rig: &Rig) -> Arc<Self> {
+        let (sender, mut receiver) = UnixStream::pair().unwrap();
+        let reactor = rig.scheduler.driver.reactor().unwrap();
+        let registered = reactor.register(&mut receiver, mio::Interest::READABLE, 0);
+        Arc::new(Self {
+            readiness: registered.unwrap().1,
+            sender,
+            _receiver: receiver,
+        })
+    }
+
+    fn send(&self) {
+        cause_event(|| (&self.sender).write_all(b"x").unwrap());
+    }
+
+    async fn readable(self: Arc<Self>) {
+        poll_fn(|cx| self.readiness.poll(Direction::Read, cx.waker())).await;
+    }
+}
+
+/// Parks the workers, with a task that calls `then` once the wire is readable.
+fn park_with_reader(rig: &Rig, then: impl FnOnce() + Send + 'static) -> (Arc<Wire>, Arc<Gate>) {
+    set_up(|| {
+        let wire = Wire::new(rig);
+        let readable = wire.clone().readable();
+        let done = rig.run(async {
+            readable.await;
+            then();
+        });
+        rig.wait_for_parked(rig.workers.len());
+        (wire, done)
+    })
+}
+
+#[test]
+fn a_worker_parking_in_the_poller_runs_a_new_task() {
+    check(3, || {
+        let rig = Rig::starting(with_io(config(Some(1))));
+        rig.run(async {}).wait();
+        rig.finish();
+    });
+}
+
+#[test]
+fn the_driver_lock_changes_hands_and_the_poller_is_never_left_empty() {
+    check(2, || {
+        let rig = Rig::parked(with_io(config(Some(2))));
+        let (wire, read) = park_with_reader(&rig, || {});
+        let sender = wire.clone();
+        set_up(|| {
+            rig.run(async move {
+                context::current().unpark_all();
+                sender.send();
+            })
+        });
+        read.wait();
+        rig.finish();
+    });
+}
+
+#[test]
+fn the_worker_in_the_poller_advances_the_clock_for_the_last_to_park() {
+    check(2, || {
+        let rig = Rig::parked(with_io(paused(2)));
+        let (_wire, _) = park_with_reader(&rig, || {});
+        let hold = Hold::new(&rig.scheduler);
+        let slept = rig.run(sleep(HOUR));
+        drop(hold);
+        slept.wait();
+        rig.finish();
+    });
+}

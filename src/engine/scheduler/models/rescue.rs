@@ -1,0 +1,139 @@
+//! The lookout's alarm against parking, and rescue against the stuck worker.
+//!
+//! The model's own thread plays the lookout, and tells it the time.
+
+use std::sync::Arc;
+
+use super::{Config, Event, HOUR, Rig, config, set_up, spawn_here};
+use crate::engine::modelling::{Gate, Tally, check, spawn};
+use crate::engine::timer::{nanos, real_now};
+
+fn rescuing() -> Config {
+    Config {
+        rescue_after: Some(HOUR),
+        ..config(Some(2))
+    }
+}
+
+impl Rig {
+    fn alarm_runs(&self) -> bool {
+        self.alarm.as_ref().unwrap().is_running()
+    }
+
+    /// The lookout reviews the alarm, which must run once the worker beside `blocked` has parked.
+    fn review_alarm_beside(self, blocked: &Gate) {
+        self.scheduler.idle.review_alarm(real_now());
+        self.wait_for_parked(1);
+        assert!(self.alarm_runs());
+        loom::skip_branch();
+        blocked.open();
+        self.finish();
+    }
+}
+
+#[test]
+fn the_alarm_runs_after_a_worker_parks_beside_a_busy_one() {
+    check(3, || {
+        let rig = Rig::parked(rescuing());
+        let [parks, stays] = set_up(|| [(); 2].map(|()| rig.block_worker(async {})));
+        parks.open();
+        rig.review_alarm_beside(&stays);
+    });
+}
+
+#[test]
+fn the_alarm_runs_after_a_worker_wakes_beside_a_parked_one() {
+    check(3, || {
+        let rig = Rig::parked(rescuing());
+        rig.scheduler.idle.review_alarm(real_now());
+        assert!(!rig.alarm_runs());
+        let stays = rig.block_worker(async {});
+        // The worker starts it, since a lookout with no alarm never wakes to.
+        assert!(rig.alarm_runs());
+        rig.review_alarm_beside(&stays);
+    });
+}
+
+#[test]
+fn shutdown_ends_the_lookout() {
+    check(3, || {
+        let rig = Rig::parked(rescuing());
+        let scheduler = rig.scheduler.clone();
+        let lookout = spawn(move || scheduler.look_out());
+        rig.scheduler.idle.close_alarm();
+        lookout.join().unwrap();
+        rig.finish();
+    });
+}
+
+/// A worker that is stuck with a task in its `next` slot, which wakes nobody.
+struct Hostage {
+    rig: Rig,
+    release: Arc<Gate>,
+    has_run: Arc<Gate>,
+    child_runs: Arc<Tally>,
+}
+
+impl Hostage {
+    fn take() -> Self {
+        let rig = Rig::parked(rescuing());
+        let ((event, awaited), (release, stuck)) = (Event::pair(), Gate::pair());
+        let child_runs = Arc::new(Tally::default());
+        let runs = child_runs.clone();
+        let has_run = set_up(|| {
+            let has_run = rig.run(async move {
+                awaited.wait().await;
+                spawn_here(async move { runs.add() });
+            });
+            rig.wait_for_parked(2);
+            let (entry, entered) = Gate::pair();
+            rig.run(async move {
+                event.happen();
+                entry.open();
+                stuck.wait();
+            });
+            entered.wait();
+            rig.wait_for_parked(1);
+            rig.scheduler.look_once(real_now());
+            has_run
+        });
+        Self {
+            rig,
+            release,
+            has_run,
+            child_runs,
+        }
+    }
+
+    fn look_after_an_hour(&self) {
+        self.rig.scheduler.look_once(real_now() + nanos(HOUR));
+    }
+}
+
+#[test]
+fn a_parked_worker_rescues_the_next_slot_of_a_stuck_one() {
+    check(2, || {
+        let hostage = Hostage::take();
+        hostage.look_after_an_hour();
+        hostage.has_run.wait();
+        loom::skip_branch();
+        hostage.release.open();
+        hostage.rig.finish();
+    });
+}
+
+#[test]
+fn an_owner_that_comes_back_during_a_rescue_loses_nothing() {
+    check(2, || {
+        let hostage = Hostage::take();
+        set_up(|| {
+            hostage.look_after_an_hour();
+            hostage.release.open();
+        });
+        hostage.has_run.wait();
+        loom::skip_branch();
+        hostage.rig.wait_for_parked(2);
+        assert_eq!(hostage.child_runs.get(), 1);
+        hostage.rig.finish();
+    });
+}

@@ -1,0 +1,377 @@
+//! loom models of the state word, through the handles that use it.
+//!
+//! The scheduler here runs a woken task on the waker's own thread. With no queue in between, only
+//! the state word orders one poll after another.
+
+use std::future::poll_fn;
+use std::num::NonZeroU64;
+use std::panic::Location;
+use std::pin::Pin;
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll, Waker};
+
+use loom::cell::UnsafeCell;
+use loom::sync::atomic::AtomicBool;
+use loom::sync::atomic::Ordering::Relaxed;
+use loom::thread::JoinHandle;
+
+use super::state::LOAN;
+use super::{Failure, Join, LiveTasks, Ran, Runnable, Schedule};
+use crate::engine::modelling::{Tally, check, spawn};
+
+/// Memory whose accesses loom checks for races. They read and write nothing.
+struct Tracked(UnsafeCell<()>);
+
+// SAFETY: the cell's pointer is never followed.
+#[allow(unsafe_code)]
+unsafe impl Sync for Tracked {}
+
+impl Tracked {
+    fn new() -> Self {
+        Self(UnsafeCell::new(()))
+    }
+
+    fn read(&self) {
+        self.0.with(|_| ());
+    }
+
+    fn write(&self) {
+        self.0.with_mut(|_| ());
+    }
+}
+
+/// The scheduler of one task, and the record of what became of it.
+struct Rig {
+    live_tasks: LiveTasks,
+    /// Relaxed, so the task sees it only if the wake that follows publishes it.
+    may_finish: AtomicBool,
+    /// Read by those who hold a reference, and written as the task is freed.
+    allocation: Tracked,
+    futures_dropped: Tally,
+    outputs_made: Tally,
+    outputs_dropped: Tally,
+    freed: Tally,
+}
+
+impl Schedule for Arc<Rig> {
+    fn schedule(mut task: Runnable<Self>) {
+        while let Ran::Yielded(again) = task.run() {
+            task = again;
+        }
+    }
+
+    fn live_tasks(&self, _: NonZeroU64) -> &LiveTasks {
+        &self.live_tasks
+    }
+
+    fn recycle(self) {
+        self.allocation.write();
+        self.freed.add();
+    }
+}
+
+struct Probe {
+    rig: Arc<Rig>,
+    yields: usize,
+    waker: std::sync::Weak<OnceLock<Waker>>,
+}
+
+impl Future for Probe {
+    type Output = Output;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Output> {
+        self.rig.allocation.read();
+        if let Some(waker) = self.waker.upgrade() {
+            waker.get_or_init(|| cx.waker().clone());
+        } else if self.yields > 0 {
+            self.yields -= 1;
+            cx.waker().wake_by_ref();
+        }
+        if !self.rig.may_finish.load(Relaxed) {
+            return Poll::Pending;
+        }
+        self.rig.outputs_made.add();
+        Poll::Ready(Output(self.rig.clone()))
+    }
+}
+
+impl Drop for Probe {
+    fn drop(&mut self) {
+        self.rig.futures_dropped.add();
+    }
+}
+
+struct Output(Arc<Rig>);
+
+impl Drop for Output {
+    fn drop(&mut self) {
+        self.0.outputs_dropped.add();
+    }
+}
+
+type Task = Runnable<Arc<Rig>>;
+
+fn new_task(yields: usize, waker: &Arc<OnceLock<Waker>>) -> (Arc<Rig>, Task, Join<Output>) {
+    let rig = Rig::new();
+    let probe = Probe {
+        rig: rig.clone(),
+        yields,
+        waker: Arc::downgrade(waker),
+    };
+    let (task, join) = super::new(probe, rig.clone(), Location::caller());
+    (rig, task, join)
+}
+
+/// A task that has not been polled.
+fn queued(yields: usize) -> (Arc<Rig>, Task, Join<Output>) {
+    new_task(yields, &Arc::default())
+}
+
+/// A task that has been polled once, and `yields` in its next polls.
+fn waiting(yields: usize) -> (Arc<Rig>, Waker, Join<Output>) {
+    let waker = Arc::default();
+    let (rig, task, join) = new_task(yields, &waker);
+    Schedule::schedule(task);
+    let waker = Arc::into_inner(waker).and_then(OnceLock::into_inner);
+    (rig, waker.unwrap(), join)
+}
+
+impl Rig {
+    fn new() -> Arc<Self> {
+        Arc::new(Self {
+            live_tasks: LiveTasks::new(),
+            may_finish: AtomicBool::new(false),
+            allocation: Tracked::new(),
+            futures_dropped: Tally::default(),
+            outputs_made: Tally::default(),
+            outputs_dropped: Tally::default(),
+            freed: Tally::default(),
+        })
+    }
+
+    /// Lends `waker` to another thread, which clones it, and then gives up both references.
+    fn wake_in_parallel(self: &Arc<Self>, waker: Waker) -> JoinHandle<()> {
+        let rig = self.clone();
+        spawn(move || {
+            let clone = waker.clone();
+            waker.wake();
+            assert_eq!(rig.freed.get(), 0);
+            rig.allocation.read();
+            drop(clone);
+        })
+    }
+
+    fn finish_in_parallel(self: &Arc<Self>, waker: Waker) -> JoinHandle<()> {
+        let rig = self.clone();
+        spawn(move || {
+            rig.may_finish.store(true, Relaxed);
+            rig.allocation.read();
+            waker.wake();
+        })
+    }
+
+    /// Takes the result of a task that must be complete. Returns false if it was cancelled.
+    #[track_caller]
+    fn conclude(&self, mut join: Join<Output>) -> bool {
+        let has_output = match join.poll(Waker::noop()) {
+            Poll::Ready(Some(Ok(_))) => true,
+            Poll::Ready(Some(Err(Failure::Cancelled))) => false,
+            _ => panic!("the task has no result"),
+        };
+        drop(join);
+        self.assert_gone();
+        has_output
+    }
+
+    #[track_caller]
+    fn assert_gone(&self) {
+        assert_eq!(self.futures_dropped.get(), 1);
+        assert_eq!(self.outputs_dropped.get(), self.outputs_made.get());
+        assert_eq!(self.freed.get(), 1);
+    }
+}
+
+fn wake_against_a_poll(yields: usize) {
+    check(4, move || {
+        let (rig, waker, join) = waiting(yields);
+        let finisher = rig.finish_in_parallel(waker.clone());
+        waker.wake_by_ref();
+        drop(waker);
+        finisher.join().unwrap();
+        assert!(rig.conclude(join));
+    });
+}
+
+#[test]
+fn a_wake_during_a_poll_is_not_lost() {
+    wake_against_a_poll(0);
+}
+
+#[test]
+fn a_wake_during_a_yield_is_not_lost() {
+    wake_against_a_poll(1);
+}
+
+#[test]
+fn a_wake_of_a_woken_task_still_publishes() {
+    check(4, || {
+        let (rig, waker, join) = waiting(0);
+        let other = waker.clone();
+        let other = spawn(move || other.wake());
+        rig.may_finish.store(true, Relaxed);
+        waker.wake_by_ref();
+        other.join().unwrap();
+        drop(waker);
+        assert!(rig.conclude(join));
+    });
+}
+
+#[test]
+fn an_abort_during_a_poll_or_a_yield_cancels() {
+    check(4, || {
+        let (rig, task, join) = queued(1);
+        let runner = spawn(|| Schedule::schedule(task));
+        join.task().abort();
+        runner.join().unwrap();
+        assert!(!rig.conclude(join));
+    });
+}
+
+#[test]
+fn an_abort_and_a_completion_give_one_result() {
+    check(4, || {
+        let (rig, waker, join) = waiting(0);
+        let finisher = rig.finish_in_parallel(waker);
+        join.task().abort();
+        finisher.join().unwrap();
+        assert_eq!(rig.conclude(join), rig.outputs_made.get() == 1);
+    });
+}
+
+#[test]
+fn completion_wakes_the_latest_join_waker() {
+    check(4, || {
+        let (rig, waker, mut join) = waiting(0);
+        let finisher = rig.finish_in_parallel(waker);
+        let [(old_wakes, old), (new_wakes, new)] = [(); 2].map(|()| Tally::with_waker());
+        let polls = [&old, &new, &new].map(|waker| join.poll(waker).is_ready());
+        finisher.join().unwrap();
+        assert!(polls[2] || new_wakes.get() == 1);
+        drop((old, new, join));
+        assert_eq!([&old_wakes, &new_wakes].map(Arc::strong_count), [1, 1]);
+        rig.assert_gone();
+    });
+}
+
+#[test]
+fn a_join_dropped_during_completion_leaves_no_output_or_waker() {
+    for has_waker in [false, true] {
+        check(4, move || {
+            let (rig, waker, mut join) = waiting(0);
+            let (wakes, join_waker) = Tally::with_waker();
+            assert!(!has_waker || join.watch(&join_waker));
+            let finisher = rig.finish_in_parallel(waker);
+            rig.allocation.read();
+            drop((join, join_waker));
+            finisher.join().unwrap();
+            assert_eq!((rig.outputs_made.get(), Arc::strong_count(&wakes)), (1, 1));
+            rig.assert_gone();
+        });
+    }
+}
+
+#[test]
+fn the_last_of_three_references_frees_the_task() {
+    check(4, || {
+        let (rig, waker, join) = waiting(0);
+        let abort = join.task().clone();
+        abort.abort();
+        let (waker_rig, abort_rig) = (rig.clone(), rig.clone());
+        let threads = [
+            spawn(move || {
+                waker_rig.allocation.read();
+                waker.wake();
+            }),
+            spawn(move || {
+                abort_rig.allocation.read();
+                drop(abort);
+            }),
+        ];
+        rig.allocation.read();
+        drop(join);
+        threads
+            .into_iter()
+            .for_each(|thread| thread.join().unwrap());
+        rig.assert_gone();
+    });
+}
+
+/// The first poll takes `clones` of its waker, keeps all but one for the second, and returns one
+/// of those as its output.
+fn a_loan_against_another_thread(clones: u32) {
+    check(4, move || {
+        let rig = Rig::new();
+        let (scheduler, thread) = (rig.clone(), Arc::new(std::sync::Mutex::new(None)));
+        let (started, mut kept) = (thread.clone(), Vec::new());
+        let future = poll_fn(move |cx| {
+            if let Some(waker) = kept.pop() {
+                return Poll::Ready(waker);
+            }
+            kept.extend((0..clones).map(|_| cx.waker().clone()));
+            let other = scheduler.wake_in_parallel(kept.remove(0));
+            *started.lock().unwrap() = Some(other);
+            Poll::Pending
+        });
+        let (task, join) = super::new(future, rig.clone(), Location::caller());
+        Schedule::schedule(task);
+        rig.allocation.read();
+        drop(join);
+        let other = thread.lock().unwrap().take();
+        other.unwrap().join().unwrap();
+        assert_eq!(rig.freed.get(), 1);
+    });
+}
+
+#[test]
+fn wakers_from_the_loan_count_like_any_others() {
+    // The list of live tasks takes one more, and the last keeps the loan open.
+    a_loan_against_another_thread(LOAN - 2);
+}
+
+#[test]
+fn wakers_beyond_the_loan_count_like_any_others() {
+    a_loan_against_another_thread(LOAN + 1);
+}
+
+#[test]
+fn shutdown_cancels_a_task_that_is_entering_the_list() {
+    check(4, || {
+        let (rig, task, join) = queued(1);
+        let runner = spawn(|| Schedule::schedule(task));
+        rig.live_tasks.close();
+        runner.join().unwrap();
+        assert!(!rig.conclude(join));
+    });
+}
+
+#[test]
+fn shutdown_and_a_completion_give_one_result() {
+    check(4, || {
+        let (rig, waker, join) = waiting(0);
+        let finisher = rig.finish_in_parallel(waker);
+        rig.live_tasks.close();
+        finisher.join().unwrap();
+        assert_eq!(rig.conclude(join), rig.outputs_made.get() == 1);
+    });
+}
+
+#[test]
+fn shutdown_cancels_a_yielded_task_that_a_closed_queue_drops() {
+    check(4, || {
+        let (rig, task, join) = queued(1);
+        let runner = spawn(|| drop(task.run()));
+        rig.live_tasks.close();
+        runner.join().unwrap();
+        assert!(!rig.conclude(join));
+    });
+}

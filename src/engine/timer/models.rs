@@ -1,0 +1,193 @@
+//! loom models of a timer against its wheel. A batch is two steps here, so the lock is let go
+//! while entries are in transit.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Poll, Waker};
+use std::time::Duration;
+
+use loom::thread::JoinHandle;
+
+use super::{OwnedWheel, ShutDown, Tick, TimeDriver, Timer, real_now};
+use crate::engine::modelling::{Tally, check, spawn};
+
+struct Rig {
+    time: Arc<TimeDriver>,
+    wheel: OwnedWheel,
+    unparks: Arc<Tally>,
+}
+
+/// A timer, and the wakes of the task that awaits it.
+struct Sleeper {
+    timer: Pin<Box<Timer>>,
+    wakes: Arc<Tally>,
+}
+
+fn second(number: u64) -> Tick {
+    real_now() + number * 1_000_000_000
+}
+
+impl Rig {
+    fn new() -> Arc<Self> {
+        let time = Arc::new(TimeDriver::new(false));
+        let (unparks, unpark) = Tally::with_waker();
+        let wheel = OwnedWheel::new(&time, 0, unpark);
+        Arc::new(Self {
+            time,
+            wheel,
+            unparks,
+        })
+    }
+
+    fn sleeper(&self, seconds: u64) -> Sleeper {
+        let timer = Timer::after(self.wheel.reference(), Duration::from_secs(seconds));
+        Sleeper {
+            timer: Box::pin(timer),
+            wakes: Arc::default(),
+        }
+    }
+
+    fn armed(&self, seconds: u64) -> Sleeper {
+        let mut sleeper = self.sleeper(seconds);
+        assert!(sleeper.poll().is_pending());
+        sleeper
+    }
+
+    fn fire(&self, seconds: u64) {
+        let now = second(seconds);
+        while self.time.maintain_wheel(&self.wheel, now, &mut Vec::new()) <= now {}
+    }
+
+    fn in_parallel<T: Send + 'static>(self: &Arc<Self>, act: fn(&Self) -> T) -> JoinHandle<T> {
+        let rig = self.clone();
+        spawn(move || act(&rig))
+    }
+}
+
+impl Sleeper {
+    fn poll(&mut self) -> Poll<Result<(), ShutDown>> {
+        self.timer.as_mut().poll(&Waker::from(self.wakes.clone()))
+    }
+
+    fn reset(&mut self, seconds: u64) {
+        let deadline = TimeDriver::tick_to_instant(second(seconds));
+        self.timer.as_mut().reset(deadline);
+    }
+
+    #[track_caller]
+    fn assert_fired_once(mut self) {
+        assert_eq!(self.wakes.get(), 1);
+        assert_eq!(self.poll(), Poll::Ready(Ok(())));
+    }
+}
+
+#[test]
+fn a_cancel_during_firing_frees_the_waker_and_spares_the_neighbours() {
+    check(4, || {
+        let rig = Rig::new();
+        let [before, Sleeper { timer, wakes }, after] = [(); 3].map(|()| rig.armed(1));
+        let firer = rig.in_parallel(|rig| rig.fire(1));
+        drop(timer);
+        firer.join().unwrap();
+        assert_eq!(Arc::strong_count(&wakes), 1);
+        let stats = rig.wheel.stats();
+        assert_eq!(stats.cancelled as usize + wakes.get(), 1);
+        assert_eq!(stats.live(), 0);
+        before.assert_fired_once();
+        after.assert_fired_once();
+    });
+}
+
+#[test]
+fn a_later_reset_during_firing_is_neither_early_nor_lost() {
+    check(4, || {
+        let rig = Rig::new();
+        let mut sleeper = rig.armed(1);
+        let firer = rig.in_parallel(|rig| rig.fire(1));
+        sleeper.reset(2);
+        assert!(sleeper.poll().is_pending());
+        firer.join().unwrap();
+        let early_wakes = sleeper.wakes.get();
+        assert!(early_wakes == 0 || sleeper.poll().is_pending());
+        rig.fire(2);
+        assert_eq!(sleeper.wakes.get(), early_wakes + 1);
+        assert_eq!(sleeper.poll(), Poll::Ready(Ok(())));
+    });
+}
+
+#[test]
+fn an_earlier_reset_during_firing_wakes_with_no_poll() {
+    check(4, || {
+        let rig = Rig::new();
+        let mut sleeper = rig.armed(2);
+        let firer = rig.in_parallel(|rig| rig.fire(2));
+        sleeper.reset(1);
+        firer.join().unwrap();
+        sleeper.assert_fired_once();
+    });
+}
+
+#[test]
+fn firing_wakes_the_latest_waker() {
+    check(4, || {
+        let rig = Rig::new();
+        let mut sleeper = rig.armed(1);
+        let firer = rig.in_parallel(|rig| rig.fire(1));
+        let old_wakes = std::mem::take(&mut sleeper.wakes);
+        let polls = [(); 2].map(|()| sleeper.poll().is_ready());
+        firer.join().unwrap();
+        assert!(polls[1] || sleeper.wakes.get() == 1);
+        assert_eq!(old_wakes.get() + sleeper.wakes.get(), 1);
+        assert_eq!([&old_wakes, &sleeper.wakes].map(Arc::strong_count), [1, 1]);
+    });
+}
+
+#[test]
+fn an_owner_and_a_rescuer_fire_each_timer_once() {
+    check(4, || {
+        let rig = Rig::new();
+        let sleepers = [2, 1, 2].map(|seconds| rig.armed(seconds));
+        let rescuer = rig.in_parallel(|rig| rig.fire(2));
+        rig.fire(1);
+        rescuer.join().unwrap();
+        sleepers.into_iter().for_each(Sleeper::assert_fired_once);
+    });
+}
+
+#[test]
+fn a_parking_owner_plans_for_a_remote_timer_or_is_unparked() {
+    check(4, || {
+        let rig = Rig::new();
+        let _later = rig.armed(2);
+        let owner = rig.in_parallel(|rig| rig.time.plan_park(&rig.wheel, second(0)));
+        let _sooner = rig.armed(1);
+        let next_wake = owner.join().unwrap();
+        assert_eq!(rig.unparks.get(), usize::from(next_wake > second(1)));
+    });
+}
+
+#[test]
+fn a_timer_armed_during_shutdown_is_refused_or_woken() {
+    check(4, || {
+        let rig = Rig::new();
+        let _others = [(); 2].map(|()| rig.armed(1));
+        let mut sleeper = rig.sleeper(2);
+        let runtime = rig.in_parallel(|rig| rig.time.shutdown(&rig.wheel));
+        let first = sleeper.poll();
+        runtime.join().unwrap();
+        assert_eq!(sleeper.wakes.get(), usize::from(first.is_pending()));
+        assert_eq!(sleeper.poll(), Poll::Ready(Err(ShutDown)));
+    });
+}
+
+#[test]
+fn a_timer_can_be_dropped_as_its_wheel_is() {
+    check(4, || {
+        let rig = Rig::new();
+        let Sleeper { timer, wakes } = rig.armed(1);
+        let runtime = spawn(|| drop(rig));
+        drop(timer);
+        runtime.join().unwrap();
+        assert_eq!(Arc::strong_count(&wakes), 1);
+    });
+}
