@@ -109,6 +109,11 @@ fn a_job_submitted_as_a_thread_retires_runs() {
 }
 
 #[test]
+fn a_job_that_is_refused_a_thread_runs_on_an_existing_one() {
+    one_job_follows_another(2, FOR_EVER, 1);
+}
+
+#[test]
 fn a_thread_that_stands_by_comes_for_the_job_behind_a_blocked_one() {
     check(3, || {
         let rig = Rig::new(2, FOR_EVER, 2);

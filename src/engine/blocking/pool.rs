@@ -136,8 +136,8 @@ impl<J> Pool<J> {
             if !state.idle.is_empty() {
                 return self.ensure_seeker(state, threads);
             }
-            if state.running > 0 {
-                // A running job's thread comes back for the rest.
+            if state.running > 0 || state.spinning || state.standing_by {
+                // That thread comes back for the rest.
                 return Ok(());
             }
             let stranded = std::mem::take(&mut state.limited);
