@@ -14,7 +14,7 @@ use std::time::Duration;
 use super::idle::Need;
 use super::worker::Worker;
 use super::{Scheduler, SchedulerRef};
-use crate::engine::timer::NEVER;
+use crate::engine::timer::{NEVER, real_now};
 
 pub(super) enum Advance {
     /// The clock runs, something holds it, or no timer waits: park as usual.
@@ -36,11 +36,12 @@ impl Worker {
             return Advance::NotQuiet;
         };
         if driver.has_sources() {
-            let Some(poller) = driver.try_lock() else {
+            let Some(mut poller) = driver.try_lock() else {
                 driver.wake();
                 return Advance::LeftToPoller;
             };
             poller.poll_now(ready);
+            self.break_quiet_for(ready);
         }
         let decide = || match self
             .scheduler
@@ -54,6 +55,14 @@ impl Worker {
         };
         idle.while_quiet(spell, decide)
             .unwrap_or(Advance::FoundWork)
+    }
+
+    /// Takes a worker that `found` I/O off the idle list. It must still hold the driver lock, or
+    /// another could poll, find nothing left and move the clock.
+    pub(super) fn break_quiet_for(&self, found: &[Waker]) {
+        if !found.is_empty() && self.scheduler.time.is_paused() {
+            self.scheduler.idle.leave(self.index, real_now());
+        }
     }
 }
 

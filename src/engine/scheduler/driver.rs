@@ -108,7 +108,7 @@ impl DriverGuard<'_> {
     }
 
     pub(super) fn wait(
-        mut self,
+        &mut self,
         worker: usize,
         now: Tick,
         deadline: Option<Tick>,
@@ -118,7 +118,7 @@ impl DriverGuard<'_> {
             .dispatch(self.poller().wait(worker, now, deadline), ready);
     }
 
-    pub(super) fn poll_now(mut self, ready: &mut Vec<Waker>) {
+    pub(super) fn poll_now(&mut self, ready: &mut Vec<Waker>) {
         self.reactor.dispatch(self.poller().poll_now(), ready);
     }
 }

@@ -153,9 +153,11 @@ impl Worker {
 
     pub(super) fn poll_io(&self, now: Tick) {
         self.round.note_io_polled(now);
-        if let Some(driver) = self.scheduler.driver.try_lock() {
-            self.deliver(|ready| driver.poll_now(ready));
-        }
+        self.deliver(|ready| {
+            if let Some(mut driver) = self.scheduler.driver.try_lock() {
+                driver.poll_now(ready);
+            }
+        });
     }
 
     pub(super) fn fire_timers(&self, wheel: &OwnedWheel, real_now: Tick) {

@@ -56,7 +56,10 @@ impl Worker {
         if !can_steal && !self.has_outside_work() {
             seat.stats.parks_and_unparks.add(1);
             match self.try_auto_advance(&mut ready) {
-                Advance::NotQuiet => polled_io = seat.parker.park(deadline, &mut ready),
+                Advance::NotQuiet => {
+                    let note = |found: &[_]| self.break_quiet_for(found);
+                    polled_io = seat.parker.park(deadline, &mut ready, note);
+                }
                 Advance::LeftToPoller => seat.parker.park_on_its_own(deadline),
                 Advance::FoundWork => {}
                 Advance::Done => advanced = true,

@@ -49,16 +49,24 @@ impl Parker {
 
     /// Sleeps until an unpark, an I/O event or `deadline` by the system's clock, or less.
     ///
-    /// Returns true if it polled for I/O, with the wakers that it found in `ready`.
-    pub(super) fn park(&self, deadline: Option<Tick>, ready: &mut Vec<Waker>) -> bool {
-        let Some(driver) = self.driver.try_lock() else {
+    /// Returns true if it polled for I/O, with the wakers that it found in `ready`. It shows them to
+    /// `note` before it lets go of the driver lock.
+    pub(super) fn park(
+        &self,
+        deadline: Option<Tick>,
+        ready: &mut Vec<Waker>,
+        note: impl FnOnce(&[Waker]),
+    ) -> bool {
+        let Some(mut driver) = self.driver.try_lock() else {
             self.park_on_its_own(deadline);
             return false;
         };
         let sleeps = self.announce(IN_POLLER);
         if sleeps {
             driver.wait(self.worker, real_now(), deadline, ready);
+            note(ready);
         }
+        drop(driver);
         self.wake_up();
         sleeps
     }

@@ -89,6 +89,29 @@ fn the_driver_lock_changes_hands_and_the_poller_is_never_left_empty() {
 }
 
 #[test]
+fn the_clock_waits_for_io_that_another_worker_has_found() {
+    check(2, || {
+        let rig = Rig::parked(with_io(paused(2)));
+        let time = rig.scheduler.time.clone();
+        let start = time.now();
+        let (wire, read) = park_with_reader(&rig, move || assert_eq!(time.now(), start));
+        let sender = wire.clone();
+        set_up(|| {
+            let release = rig.block_worker(async move {
+                sender.send();
+                sleep(HOUR).await;
+            });
+            // The other worker takes the poller.
+            rig.scheduler.unpark_all();
+            rig.wait_for_parked(1);
+            release.open();
+        });
+        read.wait();
+        rig.finish();
+    });
+}
+
+#[test]
 fn the_worker_in_the_poller_advances_the_clock_for_the_last_to_park() {
     check(2, || {
         let rig = Rig::parked(with_io(paused(2)));
