@@ -51,9 +51,11 @@ impl Schedule for SchedulerRef {
 impl Scheduler {
     /// Queues a task for any worker. After shutdown it is dropped, and so cancelled.
     pub(super) fn inject(&self, task: Task) {
-        if self.injector.push(task).is_ok() {
-            self.notify(Need::Serve);
-        }
+        let _ = self.try_inject(task);
+    }
+
+    fn try_inject(&self, task: Task) -> Result<(), Task> {
+        self.injector.push(task).map(|()| self.notify(Need::Serve))
     }
 
     /// Call after making work visible. Wakes a parked worker, unless one is on its way.
@@ -124,12 +126,16 @@ fn start(task: Task) {
 fn start_from_outside(task: Task) {
     let scheduler = task.scheduler().clone();
     scheduler.outside.spawned.add_shared();
-    if scheduler.time.is_shutdown() {
+    let queued = if scheduler.time.is_shutdown() {
+        Err(task)
+    } else {
+        scheduler.try_inject(task)
+    };
+    if let Err(task) = queued {
         // The future is dropped here, and its destructor may need its runtime.
         let _entered = super::context::enter(&scheduler);
-        return drop(task);
+        drop(task);
     }
-    scheduler.inject(task);
 }
 
 /// Work for a thread of the pool.

@@ -40,6 +40,19 @@ fn a_parking_worker_sees_the_shutdown() {
 }
 
 #[test]
+fn a_task_spawned_during_shutdown_is_dropped_inside_its_runtime() {
+    check(2, || {
+        let rig = Rig::parked(config(Some(1)));
+        let (future, drops) = endless(async {});
+        let scheduler = rig.scheduler.clone();
+        let spawner = spawn(move || scheduler.spawn(future, Location::caller()));
+        rig.shut_down();
+        assert!(spawner.join().unwrap().task().is_finished());
+        assert_eq!(drops.get(), 1);
+    });
+}
+
+#[test]
 fn a_task_woken_during_shutdown_is_dropped_inside_its_runtime() {
     check(2, || {
         let rig = Rig::parked(config(Some(1)));
