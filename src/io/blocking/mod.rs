@@ -242,17 +242,17 @@ impl Blocking {
 
 impl Drop for Blocking {
     fn drop(&mut self) {
-        match self.in_flight {
-            None => {}
-            // Waiting for a pipe could deadlock with the task that drains it, so there the job
-            // keeps the duty.
-            Some((Kind::Write, Running::Pool(_))) => {
-                if !self.slot.is_at_rest() && !self.device.is_stream() {
-                    self.slot.finish_write();
-                }
-            }
-            Some((Kind::Write, Running::OwnThread(_))) => {}
-            Some(_) => self.slot.withdraw(),
+        let Some((kind, running)) = &self.in_flight else {
+            return;
+        };
+        if !matches!(kind, Kind::Write) {
+            return self.slot.withdraw();
+        }
+        // Waiting for a stream could deadlock with the task that drains it, so there the job keeps
+        // the duty. So it does on a thread of its own, where it is sure to run.
+        let is_on_pool = matches!(running, Running::Pool(_));
+        if is_on_pool && !self.slot.is_at_rest() && !self.device.is_stream() {
+            self.slot.finish_write();
         }
     }
 }
