@@ -82,8 +82,8 @@ pub(super) fn attach(reactor: &Arc<Reactor>) -> io::Result<()> {
     }
     let doorbell = table.doorbell()?;
     // The socket outlives every poller, so this needs neither a duplicate nor a deregistration.
-    let socket = &mut SourceFd(&doorbell.hear.as_raw_fd());
-    let (_, readiness) = reactor.register(socket, mio::Interest::READABLE, 0)?;
+    let socket = doorbell.hear.as_raw_fd();
+    let (_, readiness) = reactor.register(&mut SourceFd(&socket), mio::Interest::READABLE, 0)?;
     table.reactors.retain(|known| known.strong_count() > 0);
     table.reactors.push(Arc::downgrade(reactor));
     drop(table);
