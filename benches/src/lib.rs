@@ -3,16 +3,22 @@
 #[path = "../renamed/mod.rs"]
 mod renamed;
 
-use std::time::Duration;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
 use fusee as rt;
 use workloads::fan_in::{AsyncChannel, Merge, Message, SelectedMpscs, SharedMpsc};
+use workloads::lateness::{Crowd, beside_crowd};
+use workloads::sample::percentiles;
 use workloads::{Contender, Sample, Setup, Workload};
 
 use renamed::Rt as Fusee;
 
 /// Takes a sample of any contender, or gives `None` if it cannot run this workload.
 pub fn run(workload: Workload, setup: &Setup) -> Option<Sample> {
+    if let Workload::WheelLockWaits(crowd) = workload {
+        return Some(wheel_lock_waits(setup, crowd));
+    }
     match setup.contender {
         Contender::Fusee | Contender::NoRescue => {
             renamed::run(workload, setup).or_else(|| workload.run_fan_in::<Fusee, Lanes>(setup))
@@ -22,6 +28,26 @@ pub fn run(workload: Workload, setup: &Setup) -> Option<Sample> {
         Contender::AsyncChannel => workload.run_fan_in::<Fusee, AsyncChannel>(setup),
         _ => peers::run(workload, setup),
     }
+}
+
+/// How long another thread waits for the wheel's lock while a crowd cascades and fires. It asks
+/// without pause, so it sits out every hold. Calls that found the lock free are left out.
+fn wheel_lock_waits(setup: &Setup, crowd: Crowd) -> Sample {
+    let (report, waits) = mpsc::channel();
+    beside_crowd::<Fusee>(setup, crowd, move |end| {
+        let metrics = rt::runtime::Handle::current().metrics();
+        std::thread::spawn(move || {
+            let (mut waits, mut asked) = (Vec::with_capacity(1 << 20), Instant::now());
+            while asked < end {
+                metrics.worker_timers(0);
+                let before = std::mem::replace(&mut asked, Instant::now());
+                let nanos = (asked - before).as_nanos() as f64;
+                waits.extend((nanos > 1_000.0).then_some(nanos));
+            }
+            report.send(waits)
+        });
+    });
+    percentiles(waits.recv().expect("the probe reports"))
 }
 
 fn configure(mut usual: rt::runtime::Builder, setup: &Setup) -> rt::runtime::Builder {

@@ -8,7 +8,6 @@ use std::{error, fmt};
 use super::RuntimeMetrics;
 use crate::engine::scheduler::SchedulerRef;
 use crate::engine::scheduler::context::{self, Entered};
-use crate::engine::task::is_large;
 use crate::task::{self, JoinHandle};
 
 /// A reference to a runtime, for use from any thread.
@@ -71,12 +70,7 @@ impl Handle {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        let (scheduler, at) = (self.scheduler.clone(), Location::caller());
-        JoinHandle(if const { is_large::<F>() } {
-            scheduler.spawn(Box::pin(future), at)
-        } else {
-            scheduler.spawn(future, at)
-        })
+        task::spawn_on(self.scheduler.clone(), future, Location::caller())
     }
 
     /// Like [`spawn_blocking`](task::spawn_blocking), on this runtime.

@@ -1,6 +1,7 @@
 //! Bounds how many jobs run at once, and measures how well the bound is used.
 
 use std::fmt;
+use std::panic::Location;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -9,7 +10,8 @@ use parking_lot::Mutex;
 use pin_project_lite::pin_project;
 use tokio::sync::{Notify, Semaphore};
 
-use super::JoinHandle;
+use super::{JoinHandle, spawn_blocking_on, spawn_on};
+use crate::engine::scheduler::context;
 use crate::time::Instant;
 
 /// Spawns jobs, at most one for each token at a time.
@@ -108,27 +110,39 @@ impl Limiter {
     /// # Cancel safety
     ///
     /// A cancelled call drops `job` unstarted, takes no token and gives up its place in the queue.
-    pub async fn spawn<F>(&self, job: F) -> JoinHandle<F::Output>
+    #[track_caller]
+    pub fn spawn<F>(&self, job: F) -> impl Future<Output = JoinHandle<F::Output>> + use<'_, F>
     where
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        let ticket = self.admit().await;
-        super::spawn(Limited { job, ticket })
+        // Taken now, so that a panic and a stall report both name the caller's line.
+        let (scheduler, at) = (context::current(), Location::caller());
+        async move {
+            let ticket = self.admit().await;
+            spawn_on(scheduler, Limited { job, ticket }, at)
+        }
     }
 
     /// Like [`spawn`](Self::spawn), on the blocking pool. A job that has started keeps its token
     /// until it returns, even if it is aborted.
-    pub async fn spawn_blocking<F, T>(&self, job: F) -> JoinHandle<T>
+    #[track_caller]
+    pub fn spawn_blocking<F, T>(
+        &self,
+        job: F,
+    ) -> impl Future<Output = JoinHandle<T>> + use<'_, F, T>
     where
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let limited = Limited {
-            job,
-            ticket: self.admit().await,
-        };
-        super::spawn_blocking(move || limited.call())
+        let scheduler = context::current();
+        async move {
+            let limited = Limited {
+                job,
+                ticket: self.admit().await,
+            };
+            spawn_blocking_on(&scheduler, move || limited.call())
+        }
     }
 
     /// Waits until no job is running or waiting for a token. It holds up no new job meanwhile, and

@@ -23,8 +23,8 @@ pub use join_set::JoinSet;
 #[cfg(feature = "tokio")]
 pub use limiter::Limiter;
 pub use local_set::{LocalEnterGuard, LocalSet, spawn_local};
-pub(crate) use spawn::spawn_blocking_on;
 pub use spawn::{block_in_place, spawn, spawn_blocking};
+pub(crate) use spawn::{spawn_blocking_on, spawn_on};
 #[cfg(feature = "tokio")]
 pub use tokio::task::{LocalKey, futures};
 pub use yield_now::yield_now;

@@ -26,7 +26,18 @@ where
     F: Future + Send + 'static,
     F::Output: Send + 'static,
 {
-    let (scheduler, at) = (context::current(), Location::caller());
+    spawn_on(context::current(), future, Location::caller())
+}
+
+#[inline(always)]
+pub(crate) fn spawn_on<F>(
+    scheduler: SchedulerRef,
+    future: F,
+    at: &'static Location<'static>,
+) -> JoinHandle<F::Output>
+where
+    F: Future<Output: Send> + Send + 'static,
+{
     JoinHandle(if const { is_large::<F>() } {
         scheduler.spawn(Box::pin(future), at)
     } else {

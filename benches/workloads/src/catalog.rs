@@ -6,7 +6,7 @@ use crate::Contender::{
     self, AsyncChannel, Monoio, Mpsc, NoRescue, Pingora, SelectAll, Smol, Tokio, TokioAlt,
 };
 use crate::Row;
-use crate::Workload::*;
+use crate::Workload::{self, *};
 use crate::lateness::{Company, Crowd};
 use crate::sample::{BYTES, CPU, LOAD, MEDIAN, P99, P99_9, WORST};
 
@@ -36,7 +36,7 @@ pub fn rows() -> Vec<Row> {
 }
 
 /// A row whose id ends in its size, and whose title has the size in place of `#`.
-fn sized(id: &str, title: &str, size: usize, workload: crate::Workload) -> Row {
+fn sized(id: &str, title: &str, size: usize, workload: Workload) -> Row {
     let (short, long) = match size {
         1_000_000.. => {
             let millions = size / 1_000_000;
@@ -216,20 +216,18 @@ fn rescue() -> Vec<Row> {
 }
 
 fn crowds() -> Vec<Row> {
-    let crowd = |timers, [first_deadline, spread, watched_until]: [u64; 3]| {
-        BesideCrowd(Crowd {
-            timers,
-            first_deadline: Duration::from_millis(first_deadline),
-            spread: Duration::from_millis(spread),
-            watched_until: Duration::from_millis(watched_until),
-        })
+    let crowd = |timers, [first_deadline, spread, watched_until]: [u64; 3]| Crowd {
+        timers,
+        first_deadline: Duration::from_millis(first_deadline),
+        spread: Duration::from_millis(spread),
+        watched_until: Duration::from_millis(watched_until),
     };
     let crowds = [
         (
             "10m",
             "10 million due over 10 s",
             crowd(10_000_000, [3_000, 10_000, 4_000]),
-            1,
+            3,
         ),
         (
             "shared",
@@ -244,24 +242,51 @@ fn crowds() -> Vec<Row> {
             3,
         ),
     ];
+    let ticks: fn(Crowd) -> Workload = BesideCrowd;
     let readings = [
-        ("bytes", "bytes a timer", BYTES),
-        ("p99", "p99 lateness of the tick", P99),
-        ("worst", "worst lateness of the tick", WORST),
+        ("bytes", "bytes a timer", BYTES, ticks, BOTH_TOKIO_TIMERS),
+        (
+            "p99",
+            "p99 lateness of the tick",
+            P99,
+            ticks,
+            BOTH_TOKIO_TIMERS,
+        ),
+        (
+            "worst",
+            "worst lateness of the tick",
+            WORST,
+            ticks,
+            BOTH_TOKIO_TIMERS,
+        ),
+        (
+            "lock-p99",
+            "p99 wait for the wheel's lock",
+            P99,
+            WheelLockWaits,
+            &[],
+        ),
+        (
+            "lock-worst",
+            "longest wait for the wheel's lock",
+            WORST,
+            WheelLockWaits,
+            &[],
+        ),
     ];
-    let rows = crowds
-        .into_iter()
-        .flat_map(|(id, crowd, workload, rounds)| {
-            readings.map(|(suffix, what, reading)| {
-                let row = Row::new(
-                    format!("crowd-{id}-{suffix}"),
-                    format!("{crowd}: {what}"),
-                    workload,
-                );
-                let row = row.reading(reading).against(BOTH_TOKIO_TIMERS);
-                row.only_on(&[1]).most_rounds(rounds)
-            })
-        });
+    let rows = crowds.into_iter().flat_map(|(id, name, crowd, rounds)| {
+        readings.map(|(suffix, what, reading, workload, rivals)| {
+            let row = Row::new(
+                format!("crowd-{id}-{suffix}"),
+                format!("{name}: {what}"),
+                workload(crowd),
+            );
+            row.reading(reading)
+                .against(rivals)
+                .only_on(&[1])
+                .most_rounds(rounds)
+        })
+    });
     rows.collect()
 }
 

@@ -145,7 +145,13 @@ async fn tick<R: Runtime>(end: Instant) -> Vec<f64> {
 }
 
 /// Arms the crowd, notes its memory, and ticks every millisecond while it cascades and fires.
-pub fn beside_crowd<R: Runtime>(setup: &Setup, crowd: Crowd) -> Sample {
+///
+/// `on_armed` is called inside the runtime, with the time at which the watch will end.
+pub fn beside_crowd<R: Runtime>(
+    setup: &Setup,
+    crowd: Crowd,
+    on_armed: impl FnOnce(Instant) + Send + 'static,
+) -> Sample {
     let watch = async move {
         let before = resident_bytes();
         // Touch the memory first, so that page faults do not use up the time allowed for arming.
@@ -160,6 +166,7 @@ pub fn beside_crowd<R: Runtime>(setup: &Setup, crowd: Crowd) -> Sample {
         })
         .await;
         let bytes = (resident_bytes() - before) / crowd.timers as f64;
+        on_armed(start + crowd.watched_until);
         let mut sample = percentiles(R::spawn(tick::<R>(start + crowd.watched_until)).await);
         sample.insert(BYTES.into(), bytes);
         sample

@@ -81,6 +81,8 @@ pub enum Workload {
     WholeFiles { bytes: usize },
     StreamedFile { chunk: usize },
     Processes { at_once: usize },
+    // ../src, on fusee alone
+    WheelLockWaits(Crowd),
     // The runner measures this one by running Cargo.
     CleanBuild,
 }
@@ -98,7 +100,7 @@ impl Workload {
             Self::LoneSleep(length) => lateness::lone_sleep::<R>(setup, length),
             Self::BehindBlock(company) => lateness::behind_block::<R>(setup, company),
             Self::UnderLoad => lateness::under_load::<R>(setup),
-            Self::BesideCrowd(crowd) => lateness::beside_crowd::<R>(setup, crowd),
+            Self::BesideCrowd(crowd) => lateness::beside_crowd::<R>(setup, crowd, drop),
             Self::SleepingTasks { tasks } => memory::sleeping_tasks::<R>(setup, tasks),
             Self::SpawnBursts { burst } => tasks::spawn_bursts::<R>(setup, burst),
             Self::SpawnFromOutside { burst } => tasks::spawn_from_outside::<R>(setup, burst),
