@@ -2,21 +2,67 @@
 
 use std::future::poll_fn;
 use std::io::Write;
-use std::sync::{Arc, Barrier, mpsc};
+use std::pin::Pin;
+use std::sync::{Arc, Barrier, Mutex, mpsc};
 use std::task::Poll;
 use std::thread;
 use std::time::Duration;
 
 use fusee::io::AsyncReadExt;
+use fusee::runtime::{Builder, Handle};
 use fusee::sync::oneshot;
 use fusee::task::yield_now;
-use fusee::time::sleep;
+use fusee::time::{Sleep, sleep};
 
 use crate::runtimes::*;
 
 /// Delays that sweep across the time that a worker takes to park, or to nap.
 fn delays() -> impl Iterator<Item = Duration> {
     (0..500).map(|step| Duration::from_nanos(step % 100 * 1000))
+}
+
+/// The park hook holds a worker where it has run out of tasks, and does not yet count as parked.
+#[test]
+fn work_from_outside_just_before_the_only_worker_parks_is_seen() {
+    type Work = fn(&Handle, oneshot::Sender<()>) -> Option<Pin<Box<Sleep>>>;
+    let wake: Work = |_, done| done.send(()).ok().and(None);
+    let spawn: Work = |runtime, done| {
+        runtime.spawn(async { done.send(()) });
+        None
+    };
+    let arm: Work = |runtime, done| {
+        let (_entered, done) = (runtime.enter(), Mutex::new(Some(done)));
+        let waker = waker_from(move || _ = done.lock().unwrap().take().unwrap().send(()));
+        let mut timer = Box::pin(sleep(millis(2)));
+        if poll_with(timer.as_mut(), &waker).is_ready() {
+            waker.wake();
+        }
+        Some(timer)
+    };
+    for work in [wake, spawn, arm] {
+        let (asked, timer) = (Arc::new(Mutex::new(None)), Arc::new(Mutex::new(None)));
+        let ask = || {
+            let asked = asked.clone();
+            async move {
+                let (done, is_done) = oneshot::channel();
+                *asked.lock().unwrap() = Some(done);
+                is_done.await.unwrap();
+            }
+        };
+        let hooked = |mut builder: Builder| {
+            let (asked, timer) = (asked.clone(), timer.clone());
+            builder.on_thread_park(move || {
+                if let Some(done) = asked.lock().unwrap().take() {
+                    let runtime = Handle::current();
+                    let outsider = thread::spawn(move || work(&runtime, done));
+                    *timer.lock().unwrap() = outsider.join().unwrap();
+                }
+            });
+            builder
+        };
+        as_root_and_task([hooked(current_thread())], ask);
+        as_task([hooked(workers(1))], ask);
+    }
 }
 
 #[test]

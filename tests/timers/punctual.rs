@@ -50,6 +50,24 @@ fn no_timer_ends_early_after_a_long_computation() {
     });
 }
 
+/// A worker that never parks leaves no wake-up time to hide an early firing.
+#[test]
+fn a_busy_worker_fires_no_timer_early() {
+    as_task(one_worker(), || async {
+        for length in (0..200).map(|step| micros(100 + step)) {
+            let mut timer = pin!(sleep(length));
+            let (report, fired) = std::sync::mpsc::channel();
+            let waker = waker_from(move || _ = report.send(Instant::now()));
+            if poll_with(timer.as_mut(), &waker).is_pending() {
+                while !timer.is_elapsed() {
+                    fusee::task::yield_now().await;
+                }
+                assert!(fired.recv().unwrap() >= timer.deadline().into_std());
+            }
+        }
+    });
+}
+
 /// Polling in a loop leaves no wake-up time to hide a deadline that is a little short.
 #[test]
 fn a_timeout_that_counts_from_an_estimate_is_not_early() {
