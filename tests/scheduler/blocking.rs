@@ -13,8 +13,8 @@ use crate::runtimes::*;
 /// Runs jobs that can only finish together.
 fn meet(runtime: &Runtime, count: usize) {
     let submit = |barrier: Arc<Barrier>| runtime.spawn_blocking(move || _ = barrier.wait());
-    let barriers = vec![Arc::new(Barrier::new(count)); count];
-    for job in barriers.into_iter().map(submit).collect::<Vec<_>>() {
+    let barriers = std::iter::repeat_n(Arc::new(Barrier::new(count)), count);
+    for job in barriers.map(submit).collect::<Vec<_>>() {
         runtime.block_on(job).unwrap();
     }
 }

@@ -60,8 +60,8 @@ fn assert_dropped_once(dispose: impl Fn(Runtime, Meddler) -> Option<Runtime>) {
 pub fn assert_every_worker_runs(runtime: &Runtime) {
     let count = runtime.metrics().num_workers();
     let meet = |barrier: Arc<Barrier>| runtime.spawn(async move { _ = barrier.wait() });
-    let barriers = vec![Arc::new(Barrier::new(count)); count];
-    for task in barriers.into_iter().map(meet).collect::<Vec<_>>() {
+    let barriers = std::iter::repeat_n(Arc::new(Barrier::new(count)), count);
+    for task in barriers.map(meet).collect::<Vec<_>>() {
         runtime.block_on(task).unwrap();
     }
 }
@@ -222,8 +222,9 @@ fn a_long_chain_of_tasks_that_wake_each_other_as_they_are_dropped_does_not_overf
 
 #[test]
 fn a_thread_local_destructor_can_wake_spawn_and_cancel() {
+    type LastWords = OnDrop<Box<dyn Fn()>>;
     thread_local! {
-        static LAST_WORDS: RefCell<Option<OnDrop<Box<dyn Fn()>>>> = const { RefCell::new(None) };
+        static LAST_WORDS: RefCell<Option<LastWords>> = const { RefCell::new(None) };
     }
     with_each(flavours(), |runtime| {
         let ((wake, woken), spawned) = (oneshot::channel(), Count::default());
