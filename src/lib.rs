@@ -1,4 +1,24 @@
 //! An async runtime with Tokio's API and cheap, precise timers that keep firing.
+//!
+//! ```
+//! use fusee::time::{Duration, sleep, timeout};
+//!
+//! #[fusee::main]
+//! async fn main() {
+//!     let nap = fusee::spawn(sleep(Duration::from_micros(200)));
+//!     assert!(timeout(Duration::from_secs(60), nap).await.is_ok());
+//! }
+//! ```
+//!
+//! To port a program, rename `tokio::` to `fusee::`. The `docs` folder lists the differences and the
+//! guarantees.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `tokio` (default) | the half of Tokio that needs no runtime (`sync`, the I/O traits, `select!`), and `fs`, `process` and `signal` |
+//! | `tokio-compat` | a small Tokio runtime beside fusee's, for libraries that call Tokio directly |
+//! | `hyper`, `tower`, `quinn`, `futures-io`, `criterion` | the adapters in [`interop`] |
+//! | `tracing` | a span for each task and an event for each stall |
 
 #![deny(unsafe_code)]
 
@@ -44,3 +64,9 @@ pub use fusee_macros::main;
 /// ```
 ///
 pub use fusee_macros::test;
+
+/// Tests the programs in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/operating.md")]
+struct Manual;
