@@ -10,13 +10,20 @@
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::sync::atomic::AtomicU32;
+use std::time::{Duration, Instant};
 
 use super::sync::atomic::AtomicBool;
 use super::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use super::sync::{UnsafeCell, spin_until};
 
+/// How long a holder waits for a waiter, who may have lost its core.
+const COURTESY: Duration = Duration::from_micros(10);
+
 pub(crate) struct ShortLock<T> {
     locked: AtomicBool,
+    /// Threads in [`Self::wait`]. Relaxed: it only makes a holder more polite.
+    waiters: AtomicU32,
     value: UnsafeCell<T>,
 }
 
@@ -27,6 +34,7 @@ impl<T> ShortLock<T> {
     pub(crate) fn new(value: T) -> Self {
         Self {
             locked: AtomicBool::new(false),
+            waiters: AtomicU32::new(0),
             value: UnsafeCell::new(value),
         }
     }
@@ -34,7 +42,7 @@ impl<T> ShortLock<T> {
     #[inline]
     pub(crate) fn lock(&self) -> ShortGuard<'_, T> {
         // Acquire: pairs with the Release in the last guard's drop.
-        while self.locked.swap(true, Acquire) {
+        if self.locked.swap(true, Acquire) {
             self.wait();
         }
         ShortGuard {
@@ -45,8 +53,21 @@ impl<T> ShortLock<T> {
 
     #[cold]
     fn wait(&self) {
-        // Relaxed: only a hint to try the swap again.
-        spin_until(|| !self.locked.load(Relaxed));
+        self.waiters.fetch_add(1, Relaxed);
+        // The load is only a hint to try the swap again.
+        spin_until(|| !self.locked.load(Relaxed) && !self.locked.swap(true, Acquire));
+        self.waiters.fetch_sub(1, Relaxed);
+    }
+
+    /// Call between holds that follow each other closely, which would otherwise starve a waiter.
+    pub(crate) fn let_waiters_in(&self) {
+        let has_waiters = || self.waiters.load(Relaxed) > 0 && !cfg!(all(test, fusee_loom));
+        if has_waiters() {
+            let start = Instant::now();
+            while has_waiters() && start.elapsed() < COURTESY {
+                std::hint::spin_loop();
+            }
+        }
     }
 }
 

@@ -15,9 +15,13 @@ mod real {
 
     /// Waits for another thread that is about to make `done` true.
     pub(crate) fn spin_until(done: impl Fn() -> bool) {
+        // Enough to outlast a wheel's longest hold, so that the waiter is awake when it ends.
+        const YIELDS: u32 = 256;
         let backoff = crossbeam_utils::Backoff::new();
+        let mut tries = 0_u32;
         while !done() {
-            if backoff.is_completed() {
+            tries = tries.saturating_add(1);
+            if tries > YIELDS {
                 std::thread::sleep(Duration::from_micros(1));
             } else {
                 backoff.snooze();

@@ -78,18 +78,19 @@ impl Header {
         }
     }
 
-    /// Adds `change` to the loan, unless it has run out. The caller is the claimant, or sees the
+    /// Adds `change` to the loan, unless it has run out or doubled. The caller is the claimant, or sees the
     /// task complete.
     #[inline]
     unsafe fn change_loan(&self, change: i32) -> bool {
         // SAFETY: a loan that is not zero is the caller's, and a zero one is only read.
         unsafe {
             let loan = self.loan.with(|loan| *loan);
-            if loan != 0 {
-                self.loan
-                    .with_mut(|slot| *slot = loan.wrapping_add_signed(change));
+            let changed = loan.wrapping_add_signed(change);
+            let allowed = loan != 0 && changed <= 2 * LOAN;
+            if allowed {
+                self.loan.with_mut(|slot| *slot = changed);
             }
-            loan != 0
+            allowed
         }
     }
 

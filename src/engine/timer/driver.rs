@@ -69,6 +69,7 @@ impl TimeDriver {
             if let Some(next_wake) = next_wake {
                 return next_wake;
             }
+            wheel.let_waiters_in();
         }
         now
     }

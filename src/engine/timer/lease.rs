@@ -96,6 +96,10 @@ impl OwnedWheel {
             .expect("a lease lasts as long as its owner"))
     }
 
+    pub(super) fn let_waiters_in(&self) {
+        self.0.header.lease.let_waiters_in();
+    }
+
     pub(super) fn mark_virtual(&self) {
         self.0.header.is_virtual.store(true, Relaxed);
     }
