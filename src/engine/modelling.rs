@@ -11,7 +11,7 @@ use std::task::{Wake, Waker};
 
 use loom::thread::JoinHandle;
 
-use super::sys::sync::{Condvar, Mutex};
+use super::sys::sync::{Condvar, Mutex, switch_at_every_lock};
 
 /// Runs `model` in every interleaving that has at most `preemptions`.
 ///
@@ -34,7 +34,16 @@ pub(crate) fn check(preemptions: usize, model: impl Fn() + Send + Sync + 'static
     builder.max_branches = 10_000;
     builder.check(move || {
         model();
+        switch_at_every_lock(false);
         assert!(!PANICKED.take(), "a panic was contained");
+    });
+}
+
+/// Like [`check`], with more interleavings tried: see [`switch_at_every_lock`].
+pub(crate) fn check_closely(preemptions: usize, model: impl Fn() + Send + Sync + 'static) {
+    check(preemptions, move || {
+        switch_at_every_lock(true);
+        model();
     });
 }
 

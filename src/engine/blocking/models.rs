@@ -7,7 +7,7 @@ use std::time::Duration;
 use loom::thread::JoinHandle;
 
 use super::{Lane, Pool, Recruit};
-use crate::engine::modelling::{Gate, Tally, check, spawn};
+use crate::engine::modelling::{Gate, Tally, check_closely, spawn};
 
 type Job = Box<dyn FnOnce() + Send>;
 
@@ -68,7 +68,7 @@ impl Rig {
 }
 
 fn a_job_waits_for_the_next(max_running: usize, lane: Lane) {
-    check(3, move || {
+    check_closely(3, move || {
         let rig = Rig::new(max_running, FOR_EVER, 3);
         let (arrival, meeting) = Gate::pair();
         let first = rig.submit(Lane::Limited, move || meeting.wait());
@@ -90,7 +90,7 @@ fn an_urgent_job_starts_at_the_limit() {
 }
 
 fn one_job_follows_another(max_running: usize, keep_alive: Duration, most_threads: usize) {
-    check(3, move || {
+    check_closely(3, move || {
         let rig = Rig::new(max_running, keep_alive, most_threads);
         rig.submit(Lane::Limited, || {}).wait();
         rig.submit(Lane::Limited, || {}).wait();
@@ -115,7 +115,7 @@ fn a_job_that_is_refused_a_thread_runs_on_an_existing_one() {
 
 #[test]
 fn a_thread_that_stands_by_comes_for_the_job_behind_a_blocked_one() {
-    check(3, || {
+    check_closely(3, || {
         let rig = Rig::new(2, FOR_EVER, 2);
         let (arrival, meeting) = Gate::pair();
         rig.submit(Lane::Limited, || {});
@@ -130,7 +130,7 @@ fn a_thread_that_stands_by_comes_for_the_job_behind_a_blocked_one() {
 
 #[test]
 fn a_job_submitted_during_the_close_is_run_or_dropped() {
-    check(3, || {
+    check_closely(3, || {
         let rig = Rig::new(1, FOR_EVER, 3);
         let closing = rig.clone();
         let closer = spawn(move || drop(closing.pool.close()));

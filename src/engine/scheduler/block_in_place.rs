@@ -3,6 +3,8 @@
 //! The worker waits in its seat's vacancy. A pool thread takes it from there, unless the blocking
 //! call ends first and takes it back. A thread that has lost its worker finishes the poll, and
 //! then joins the pool.
+//!
+//! `models::hand_over` races the two.
 
 use super::SchedulerRef;
 use super::auto_advance::Hold;

@@ -2,6 +2,8 @@
 //!
 //! Between turns the worker is *parked in the host*: it has gone through every step of parking in
 //! the poller but the wait itself, so whatever would end that wait makes the descriptor readable.
+//!
+//! `models::polling::a_new_task_makes_an_embedded_runtime_readable` checks it.
 
 use std::time::Duration;
 

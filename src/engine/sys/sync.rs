@@ -77,8 +77,29 @@ mod real {
 mod modelled {
     pub(crate) use loom::cell::UnsafeCell;
 
+    use std::cell::RefCell;
     use std::ops::{Deref, DerefMut};
+    use std::rc::Rc;
     use std::time::Duration;
+
+    std::thread_local! {
+        static COMMON: RefCell<Option<Rc<loom::sync::Condvar>>> = const { RefCell::new(None) };
+    }
+
+    /// Has loom try a switch of threads before every lock, until it is turned off.
+    ///
+    /// By itself it tries one only where two threads touch one object, and it recalls only the
+    /// last touch, so it misses races that start far back. This gives all locks an object in common.
+    pub(crate) fn switch_at_every_lock(is_on: bool) {
+        COMMON.set(is_on.then(Rc::default));
+    }
+
+    fn before_lock() {
+        // Nobody waits on it, so it orders nothing.
+        if let Some(common) = COMMON.with_borrow(Clone::clone) {
+            common.notify_one();
+        }
+    }
 
     /// loom leaves a swap and a later plain store unordered, though the swap read what the store
     /// replaces. It then finds locks held for ever. So here a swap that changes nothing only reads.
@@ -97,6 +118,7 @@ mod modelled {
             }
 
             pub(crate) fn swap(&self, new: bool, order: Ordering) -> bool {
+                super::before_lock();
                 let swapped = self.compare_exchange(!new, new, order, Ordering::Relaxed);
                 swapped.unwrap_or(new)
             }
@@ -164,10 +186,12 @@ mod modelled {
         }
 
         pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
+            before_lock();
             MutexGuard(self, self.value.lock().unwrap())
         }
 
         pub(crate) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
+            before_lock();
             let _turn = self.trying.lock().unwrap();
             Some(MutexGuard(self, self.value.try_lock().ok()?))
         }

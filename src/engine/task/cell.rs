@@ -78,8 +78,8 @@ impl Header {
         }
     }
 
-    /// Adds `change` to the loan, unless it has run out or doubled. The caller is the claimant, or sees the
-    /// task complete.
+    /// Adds `change` to the loan, unless it has run out or doubled. The caller is the claimant, or
+    /// sees the task complete.
     #[inline]
     unsafe fn change_loan(&self, change: i32) -> bool {
         // SAFETY: a loan that is not zero is the caller's, and a zero one is only read.

@@ -5,11 +5,11 @@ use std::panic::Location;
 use std::pin::pin;
 
 use super::{Event, Rig, config, spawn_here};
-use crate::engine::modelling::{check, spawn};
+use crate::engine::modelling::{check_closely, spawn};
 use crate::engine::scheduler::LocalTasks;
 
 fn wake_against_a_caller(may_drive: bool) {
-    check(4, move || {
+    check_closely(3, move || {
         let rig = Rig::starting(config(None));
         let (event, awaited) = Event::pair();
         let waker = spawn(move || event.happen());
@@ -31,7 +31,7 @@ fn a_wake_reaches_a_caller_that_is_parking_its_worker() {
 
 #[test]
 fn a_waiting_caller_inherits_the_worker() {
-    check(3, || {
+    check_closely(3, || {
         let rig = Rig::starting(config(None));
         let scheduler = rig.scheduler.clone();
         let first = spawn(move || scheduler.block_on(pin!(async {}), true));
@@ -48,11 +48,15 @@ fn a_waiting_caller_inherits_the_worker() {
 
 #[test]
 fn a_wake_from_another_thread_reaches_a_local_task() {
-    check(4, || {
+    check_closely(3, || {
         let tasks = LocalTasks::new();
-        let (event, awaited) = Event::pair();
-        tasks.spawn(awaited.wait(), Location::caller());
-        let waker = spawn(move || event.happen());
+        // The first wake takes the set's waker, so the second may find none.
+        let events = [(); 2].map(|()| {
+            let (event, awaited) = Event::pair();
+            tasks.spawn(awaited.wait(), Location::caller());
+            event
+        });
+        let waker = spawn(move || events.iter().for_each(|event| event.happen()));
         loom::future::block_on(poll_fn(|cx| tasks.poll_all(cx)));
         waker.join().unwrap();
         tasks.close();

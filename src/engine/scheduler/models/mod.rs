@@ -1,6 +1,7 @@
 //! loom models of the whole scheduler: real workers, on loom's threads.
 
 mod callers;
+mod hand_over;
 mod parking;
 #[cfg(unix)]
 mod polling;
@@ -89,7 +90,8 @@ impl Rig {
         loop {
             (0..seats.len()).for_each(|_| loom::thread::yield_now());
             if seats.iter().filter(|seat| is_parked(seat)).count() == workers {
-                return;
+                // Or loom would still count this thread as yielding, and put it last from now on.
+                return loom::thread::current().unpark();
             }
         }
     }
@@ -117,9 +119,8 @@ impl Rig {
         release
     }
 
-    /// Shuts down in one order only, because the model's race is over.
     fn finish(self) {
-        loom::skip_branch();
+        race_is_over();
         self.shut_down();
     }
 
@@ -137,6 +138,11 @@ fn set_up<T>(steps: impl FnOnce() -> T) -> T {
     let outcome = steps();
     loom::explore();
     outcome
+}
+
+/// Runs the rest of the model in one order only.
+fn race_is_over() {
+    loom::skip_branch();
 }
 
 fn spawn_here(future: impl Future<Output = ()> + Send + 'static) -> Join<()> {

@@ -1,17 +1,18 @@
 //! New work against workers that are parking or searching.
 
 use std::pin::pin;
+use std::sync::Arc;
 use std::task::Waker;
 
-use super::{Event, HOUR, Rig, config, paused, set_up, spawn_here};
-use crate::engine::modelling::{Gate, check};
+use super::{Event, HOUR, Rig, config, paused, race_is_over, set_up, spawn_here};
+use crate::engine::modelling::{Gate, check_closely};
 use crate::engine::scheduler::context;
 use crate::engine::scheduler::idle::Need;
 use crate::engine::timer::Timer;
 
 #[test]
 fn a_parking_worker_runs_a_new_task() {
-    check(4, || {
+    check_closely(3, || {
         let rig = Rig::starting(config(Some(1)));
         rig.run(async {}).wait();
         rig.finish();
@@ -20,7 +21,7 @@ fn a_parking_worker_runs_a_new_task() {
 
 #[test]
 fn a_parking_worker_runs_a_task_woken_from_outside() {
-    check(3, || {
+    check_closely(3, || {
         let rig = Rig::parked(config(Some(1)));
         let (event, awaited) = Event::pair();
         let done = rig.run(awaited.wait());
@@ -33,7 +34,7 @@ fn a_parking_worker_runs_a_task_woken_from_outside() {
 /// The clock is paused because that is the only way for time to pass in a model.
 #[test]
 fn a_parking_worker_fires_a_remotely_armed_timer() {
-    check(3, || {
+    check_closely(3, || {
         let rig = Rig::starting(paused(1));
         let (gate, fired) = Gate::pair();
         let timer = pin!(Timer::after(rig.scheduler.seats[0].wheel.reference(), HOUR));
@@ -43,13 +44,18 @@ fn a_parking_worker_fires_a_remotely_armed_timer() {
     });
 }
 
+async fn arrive(meeting: Arc<Gate>) {
+    race_is_over();
+    meeting.open();
+}
+
 #[test]
 fn the_last_searcher_passes_on_the_work_that_it_leaves() {
-    check(2, || {
+    check_closely(3, || {
         let rig = Rig::parked(config(Some(2)));
         let (arrival, meeting) = Gate::pair();
         let first = rig.run(async move { meeting.wait() });
-        rig.run(async move { arrival.open() });
+        rig.run(arrive(arrival));
         first.wait();
         rig.finish();
     });
@@ -57,13 +63,13 @@ fn the_last_searcher_passes_on_the_work_that_it_leaves() {
 
 fn wait_for_a_child() {
     let (arrival, meeting) = Gate::pair();
-    spawn_here(async move { arrival.open() });
+    spawn_here(arrive(arrival));
     meeting.wait();
 }
 
 #[test]
 fn a_napping_worker_comes_for_the_child_of_a_blocked_task() {
-    check(2, || {
+    check_closely(3, || {
         let rig = Rig::parked(config(Some(2)));
         let parent = set_up(|| {
             rig.run(async {
@@ -79,7 +85,7 @@ fn a_napping_worker_comes_for_the_child_of_a_blocked_task() {
 
 #[test]
 fn a_parking_worker_steals_the_child_of_a_blocked_task() {
-    check(2, || {
+    check_closely(3, || {
         let rig = Rig::parked(config(Some(2)));
         let parent = set_up(|| {
             rig.run(async {

@@ -2,12 +2,14 @@
 
 use std::future::poll_fn;
 use std::io::Write;
+use std::panic::Location;
 use std::sync::Arc;
+use std::time::Duration;
 
 use mio::net::UnixStream;
 
-use super::{Config, HOUR, Rig, config, paused, set_up, sleep};
-use crate::engine::modelling::{Gate, check};
+use super::{Config, HOUR, Rig, config, paused, race_is_over, set_up, sleep};
+use crate::engine::modelling::{Gate, Tally, check_closely, spawn};
 use crate::engine::reactor::{Direction, Readiness};
 use crate::engine::scheduler::auto_advance::Hold;
 use crate::engine::scheduler::context;
@@ -55,6 +57,7 @@ fn park_with_reader(rig: &Rig, then: impl FnOnce() + Send + 'static) -> (Arc<Wir
         let readable = wire.clone().readable();
         let done = rig.run(async {
             readable.await;
+            race_is_over();
             then();
         });
         rig.wait_for_parked(rig.workers.len());
@@ -64,7 +67,7 @@ fn park_with_reader(rig: &Rig, then: impl FnOnce() + Send + 'static) -> (Arc<Wir
 
 #[test]
 fn a_worker_parking_in_the_poller_runs_a_new_task() {
-    check(3, || {
+    check_closely(2, || {
         let rig = Rig::starting(with_io(config(Some(1))));
         rig.run(async {}).wait();
         rig.finish();
@@ -73,7 +76,7 @@ fn a_worker_parking_in_the_poller_runs_a_new_task() {
 
 #[test]
 fn the_driver_lock_changes_hands_and_the_poller_is_never_left_empty() {
-    check(2, || {
+    check_closely(2, || {
         let rig = Rig::parked(with_io(config(Some(2))));
         let (wire, read) = park_with_reader(&rig, || {});
         let sender = wire.clone();
@@ -90,7 +93,7 @@ fn the_driver_lock_changes_hands_and_the_poller_is_never_left_empty() {
 
 #[test]
 fn the_clock_waits_for_io_that_another_worker_has_found() {
-    check(2, || {
+    check_closely(2, || {
         let rig = Rig::parked(with_io(paused(2)));
         let time = rig.scheduler.time.clone();
         let start = time.now();
@@ -113,13 +116,34 @@ fn the_clock_waits_for_io_that_another_worker_has_found() {
 
 #[test]
 fn the_worker_in_the_poller_advances_the_clock_for_the_last_to_park() {
-    check(2, || {
+    check_closely(2, || {
         let rig = Rig::parked(with_io(paused(2)));
         let (_wire, _) = park_with_reader(&rig, || {});
         let hold = Hold::new(&rig.scheduler);
         let slept = rig.run(sleep(HOUR));
         drop(hold);
         slept.wait();
+        rig.finish();
+    });
+}
+
+#[test]
+fn a_new_task_makes_an_embedded_runtime_readable() {
+    check_closely(3, || {
+        let rig = Rig::starting(config(None));
+        let _descriptor = rig.scheduler.host_descriptor().unwrap();
+        let scheduler = rig.scheduler.clone();
+        let (runs, counted) = Tally::with_waker();
+        let task = async { counted.wake() };
+        let spawner = spawn(|| drop(scheduler.spawn(task, Location::caller())));
+        rig.scheduler.turn(Duration::ZERO);
+        while runs.get() == 0 {
+            // What a host does with the descriptor.
+            let driver = rig.scheduler.driver.try_lock();
+            driver.unwrap().wait(0, 0, None, &mut Vec::new());
+            rig.scheduler.turn(Duration::ZERO);
+        }
+        spawner.join().unwrap();
         rig.finish();
     });
 }

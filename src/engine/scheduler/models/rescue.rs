@@ -4,8 +4,8 @@
 
 use std::sync::Arc;
 
-use super::{Config, Event, HOUR, Rig, config, set_up, spawn_here};
-use crate::engine::modelling::{Gate, Tally, check, spawn};
+use super::{Config, Event, HOUR, Rig, config, race_is_over, set_up};
+use crate::engine::modelling::{Gate, Tally, check_closely, spawn};
 use crate::engine::timer::{nanos, real_now};
 
 fn rescuing() -> Config {
@@ -25,7 +25,7 @@ impl Rig {
         self.scheduler.idle.review_alarm(real_now());
         self.wait_for_parked(1);
         assert!(self.alarm_runs());
-        loom::skip_branch();
+        race_is_over();
         blocked.open();
         self.finish();
     }
@@ -33,7 +33,7 @@ impl Rig {
 
 #[test]
 fn the_alarm_runs_after_a_worker_parks_beside_a_busy_one() {
-    check(3, || {
+    check_closely(2, || {
         let rig = Rig::parked(rescuing());
         let [parks, stays] = set_up(|| [(); 2].map(|()| rig.block_worker(async {})));
         parks.open();
@@ -43,7 +43,7 @@ fn the_alarm_runs_after_a_worker_parks_beside_a_busy_one() {
 
 #[test]
 fn the_alarm_runs_after_a_worker_wakes_beside_a_parked_one() {
-    check(3, || {
+    check_closely(2, || {
         let rig = Rig::parked(rescuing());
         rig.scheduler.idle.review_alarm(real_now());
         assert!(!rig.alarm_runs());
@@ -56,7 +56,7 @@ fn the_alarm_runs_after_a_worker_wakes_beside_a_parked_one() {
 
 #[test]
 fn shutdown_ends_the_lookout() {
-    check(3, || {
+    check_closely(2, || {
         let rig = Rig::parked(rescuing());
         let scheduler = rig.scheduler.clone();
         let lookout = spawn(move || scheduler.look_out());
@@ -71,19 +71,20 @@ struct Hostage {
     rig: Rig,
     release: Arc<Gate>,
     has_run: Arc<Gate>,
-    child_runs: Arc<Tally>,
+    finishes: Arc<Tally>,
 }
 
 impl Hostage {
     fn take() -> Self {
         let rig = Rig::parked(rescuing());
         let ((event, awaited), (release, stuck)) = (Event::pair(), Gate::pair());
-        let child_runs = Arc::new(Tally::default());
-        let runs = child_runs.clone();
+        let finishes = Arc::new(Tally::default());
+        let finished = finishes.clone();
         let has_run = set_up(|| {
             let has_run = rig.run(async move {
                 awaited.wait().await;
-                spawn_here(async move { runs.add() });
+                race_is_over();
+                finished.add();
             });
             rig.wait_for_parked(2);
             let (entry, entered) = Gate::pair();
@@ -101,7 +102,7 @@ impl Hostage {
             rig,
             release,
             has_run,
-            child_runs,
+            finishes,
         }
     }
 
@@ -112,11 +113,11 @@ impl Hostage {
 
 #[test]
 fn a_parked_worker_rescues_the_next_slot_of_a_stuck_one() {
-    check(2, || {
+    check_closely(2, || {
         let hostage = Hostage::take();
         hostage.look_after_an_hour();
         hostage.has_run.wait();
-        loom::skip_branch();
+        race_is_over();
         hostage.release.open();
         hostage.rig.finish();
     });
@@ -124,16 +125,16 @@ fn a_parked_worker_rescues_the_next_slot_of_a_stuck_one() {
 
 #[test]
 fn an_owner_that_comes_back_during_a_rescue_loses_nothing() {
-    check(2, || {
+    check_closely(2, || {
         let hostage = Hostage::take();
         set_up(|| {
             hostage.look_after_an_hour();
             hostage.release.open();
         });
         hostage.has_run.wait();
-        loom::skip_branch();
+        race_is_over();
         hostage.rig.wait_for_parked(2);
-        assert_eq!(hostage.child_runs.get(), 1);
+        assert_eq!(hostage.finishes.get(), 1);
         hostage.rig.finish();
     });
 }

@@ -7,7 +7,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use super::{Event, HOUR, Rig, config, set_up, sleep, spawn_here};
-use crate::engine::modelling::{Tally, check, spawn};
+use crate::engine::modelling::{Tally, check_closely, spawn};
 use crate::engine::scheduler::context;
 use crate::engine::timer::{ShutDown, Timer};
 
@@ -36,12 +36,12 @@ fn endless(first: impl Future<Output = ()>) -> (impl Future<Output = ()>, Arc<Ta
 
 #[test]
 fn a_parking_worker_sees_the_shutdown() {
-    check(4, || Rig::starting(config(Some(1))).shut_down());
+    check_closely(2, || Rig::starting(config(Some(1))).shut_down());
 }
 
 #[test]
 fn a_task_spawned_during_shutdown_is_dropped_inside_its_runtime() {
-    check(2, || {
+    check_closely(2, || {
         let rig = Rig::parked(config(Some(1)));
         let (future, drops) = endless(async {});
         let scheduler = rig.scheduler.clone();
@@ -54,7 +54,7 @@ fn a_task_spawned_during_shutdown_is_dropped_inside_its_runtime() {
 
 #[test]
 fn a_task_woken_during_shutdown_is_dropped_inside_its_runtime() {
-    check(2, || {
+    check_closely(2, || {
         let rig = Rig::parked(config(Some(1)));
         let (event, awaited) = Event::pair();
         let (future, drops) = endless(awaited.wait());
@@ -71,7 +71,7 @@ fn a_task_woken_during_shutdown_is_dropped_inside_its_runtime() {
 
 #[test]
 fn a_running_task_can_spawn_and_arm_while_another_worker_retires() {
-    check(2, || {
+    check_closely(2, || {
         let rig = Rig::parked(config(Some(2)));
         let (child, child_drops) = endless(async {});
         let (parent, parent_drops) = endless(async {
@@ -92,7 +92,7 @@ fn a_running_task_can_spawn_and_arm_while_another_worker_retires() {
 
 #[test]
 fn a_timer_armed_from_outside_during_shutdown_learns_of_it() {
-    check(2, || {
+    check_closely(2, || {
         let rig = Rig::parked(config(Some(1)));
         // It keeps the wheel's lease from ending, which would wake the timer too.
         let scheduler = rig.scheduler.clone();

@@ -3,21 +3,22 @@
 use std::pin::pin;
 
 use super::{Event, HOUR, Rig, config, paused, set_up, sleep};
-use crate::engine::modelling::{check, spawn};
+use crate::engine::modelling::{check_closely, spawn};
 use crate::engine::scheduler::auto_advance::Hold;
 use crate::engine::scheduler::{Config, context};
 
 /// Awaits `event`, which must take no time.
 async fn at_once(event: impl Future<Output = ()>) {
-    let time = context::current().time.clone();
-    let start = time.now();
+    let scheduler = context::current();
+    let start = scheduler.time.now();
     event.await;
-    assert_eq!(time.now(), start);
+    assert_eq!(scheduler.idle.quiet(), None);
+    assert_eq!(scheduler.time.now(), start);
 }
 
 /// As a blocking job does, a thread wakes a task and then lets go of the clock.
 fn wake_then_release(workers: usize, preemptions: usize) {
-    check(preemptions, move || {
+    check_closely(preemptions, move || {
         let rig = Rig::parked(paused(workers));
         let (event, awaited) = Event::pair();
         let (hold, woken, slept) = set_up(|| {
@@ -40,7 +41,7 @@ fn wake_then_release(workers: usize, preemptions: usize) {
 
 #[test]
 fn the_clock_waits_for_a_task_woken_under_a_hold() {
-    wake_then_release(1, 3);
+    wake_then_release(1, 2);
 }
 
 #[test]
@@ -49,8 +50,23 @@ fn the_clock_waits_for_a_task_that_another_worker_takes() {
 }
 
 #[test]
+fn the_clock_does_not_move_once_a_hold_is_taken() {
+    check_closely(2, || {
+        let rig = Rig::parked(paused(1));
+        let slept = rig.run(sleep(HOUR));
+        let hold = Hold::new(&rig.scheduler);
+        let held_at = rig.scheduler.time.now();
+        rig.wait_for_parked(1);
+        assert_eq!(rig.scheduler.time.now(), held_at);
+        drop(hold);
+        slept.wait();
+        rig.finish();
+    });
+}
+
+#[test]
 fn the_clock_waits_for_a_caller_that_a_task_has_woken() {
-    check(3, || {
+    check_closely(2, || {
         let rig = Rig::parked(paused(1));
         let (event, awaited) = Event::pair();
         let root = async {
@@ -68,7 +84,7 @@ fn the_clock_waits_for_a_caller_that_a_task_has_woken() {
 
 #[test]
 fn the_clock_waits_for_a_driving_caller_woken_under_a_hold() {
-    check(3, || {
+    check_closely(2, || {
         let rig = Rig::starting(Config {
             start_paused: true,
             ..config(None)
