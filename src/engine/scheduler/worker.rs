@@ -30,7 +30,7 @@ pub(super) struct Worker {
     queue_jumps: Cell<u8>,
     /// Set while timers and I/O events are delivered, whose tasks keep their order.
     pub(super) delivering: Cell<bool>,
-    /// Set by `yield_now`. A future that merely wakes itself is not worth a system call.
+    /// Set by `yield_now`. A future that wakes itself with budget left is not worth a system call.
     pub(super) gives_way_to_io: Cell<bool>,
     pub(super) searching: Cell<bool>,
     /// Whether it last woke because there was said to be work.
@@ -196,7 +196,7 @@ impl Worker {
         if let Some(task) = self.queue.take_next() {
             self.queue.push(task);
         }
-        if self.gives_way_to_io.take() {
+        if self.gives_way_to_io.take() || !budget::has_budget_remaining() {
             self.poll_io_within(self.queue.len());
         }
     }
