@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::future::poll_fn;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker, ready};
 use std::{fmt, mem, panic};
@@ -44,6 +45,9 @@ pub struct JoinSet<T> {
     /// Slots taken from `ready` and not yet joined, oldest first.
     finished: VecDeque<usize>,
 }
+
+impl<T> UnwindSafe for JoinSet<T> {}
+impl<T> RefUnwindSafe for JoinSet<T> {}
 
 struct SlotWaker {
     slot: usize,

@@ -1,4 +1,4 @@
-//! The attributes, `JoinSet` and intervals.
+//! The attributes, `JoinSet`, intervals and unwind safety.
 
 #[path = "../support/polling.rs"]
 mod polling;
@@ -8,3 +8,4 @@ mod support;
 mod interval;
 mod join_set;
 mod macros;
+mod unwind_safety;

@@ -12,6 +12,7 @@ mod slot;
 
 use std::future::poll_fn;
 use std::io::{self, IoSlice, SeekFrom};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
@@ -60,6 +61,10 @@ pub(crate) struct Blocking {
     loss_is_news: bool,
     last_seek: u64,
 }
+
+// Files and standard streams are unwind safe in std and in Tokio, and programs rely on it.
+impl UnwindSafe for Blocking {}
+impl RefUnwindSafe for Blocking {}
 
 impl Blocking {
     pub(crate) fn on_pool(device: Arc<dyn Device>) -> Self {
