@@ -30,3 +30,19 @@ pub use local::{LocalOptions, LocalRuntime};
 pub use metrics::{RuntimeMetrics, TimerMetrics};
 pub use runtime::{Runtime, is_rt_shutdown_err};
 pub use stall::Stall;
+
+/// The index of the worker that this thread runs, as [`RuntimeMetrics`] counts them.
+///
+/// It is `None` on other threads, which include a blocking job's and that of a multi-thread
+/// runtime's `block_on`. A task can move to another worker at any `.await`.
+///
+/// ```
+/// # #[fusee::main(worker_threads = 2)] async fn main() {
+/// let index = fusee::spawn(async { fusee::runtime::worker_index() }).await.unwrap();
+/// assert!(matches!(index, Some(0 | 1)));
+/// assert_eq!(fusee::runtime::worker_index(), None);
+/// # }
+/// ```
+pub fn worker_index() -> Option<usize> {
+    crate::engine::scheduler::context::worker_index()
+}

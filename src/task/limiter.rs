@@ -111,6 +111,7 @@ impl Limiter {
     ///
     /// A cancelled call drops `job` unstarted, takes no token and gives up its place in the queue.
     #[track_caller]
+    #[expect(clippy::async_yields_async, reason = "the handle is the result")]
     pub fn spawn<F>(&self, job: F) -> impl Future<Output = JoinHandle<F::Output>> + use<'_, F>
     where
         F: Future + Send + 'static,
@@ -127,6 +128,7 @@ impl Limiter {
     /// Like [`spawn`](Self::spawn), on the blocking pool. A job that has started keeps its token
     /// until it returns, even if it is aborted.
     #[track_caller]
+    #[expect(clippy::async_yields_async, reason = "the handle is the result")]
     pub fn spawn_blocking<F, T>(
         &self,
         job: F,

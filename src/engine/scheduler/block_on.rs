@@ -20,7 +20,6 @@ use crate::engine::sys::Spinner;
 use crate::engine::sys::sync::atomic::AtomicBool;
 use crate::engine::sys::sync::atomic::Ordering::{AcqRel, Relaxed, Release};
 use crate::engine::sys::sync::{Condvar, Mutex, thread_local};
-use crate::engine::timer::NEVER;
 
 /// A woken root lets this many tasks run first, even ones woken after it. Tests written for Tokio
 /// count on one yield to let a short chain of tasks finish.
@@ -338,7 +337,7 @@ impl SchedulerRef {
             }
             on_worker(Worker::after_root_poll);
             while run_tasks(self, usize::MAX) != Stop::RootsTurn {
-                on_worker(|worker| worker.park(NEVER));
+                on_worker(|worker| worker.park(None));
             }
         }
     }

@@ -154,8 +154,8 @@ pub(crate) fn current() -> SchedulerRef {
     }
 }
 
-pub(crate) const NO_RUNTIME: &str = "there is no fusee runtime on this thread; call this from inside \
-    `#[fusee::main]`, `block_on` or a task, or hold the guard from `Runtime::enter`";
+pub(crate) const NO_RUNTIME: &str = "there is no fusee runtime on this thread; make this call inside \
+    `#[fusee::main]`, a task or `block_on(async { .. })`, or hold the guard from `Runtime::enter`";
 
 /// The wheel for a new timer. Panics if there is no runtime, or its timers are off.
 #[inline]
@@ -216,6 +216,11 @@ fn switched_off(what: &str, method: &str) -> ! {
     panic!(
         "this fusee runtime was built without {what}; call `{method}` or `enable_all` on its builder"
     )
+}
+
+/// The index of the worker that this thread runs.
+pub(crate) fn worker_index() -> Option<usize> {
+    with_worker(|worker| Some(worker?.index))
 }
 
 /// Has tasks whose I/O is ready, too, go before the one that is about to yield.

@@ -34,7 +34,7 @@ impl Worker {
         }
         let now = real_now();
         let next_wake = self.plan_park(now);
-        self.enter_idle(false, now);
+        self.enter_idle(false, now, None);
         self.parked_in_host.set(true);
         if is_watched {
             let has_work = self.next_turn() == Some(Duration::ZERO);
@@ -125,7 +125,7 @@ impl Worker {
         let limit = now.saturating_add(nanos(max_wait));
         let may_wait = !max_wait.is_zero() || self.scheduler.time.is_paused();
         if may_wait && !self.has_own_work() {
-            self.park(limit);
+            self.park(Some(limit));
         }
     }
 }

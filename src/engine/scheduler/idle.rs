@@ -22,21 +22,17 @@
 //! `models::parking` checks the handshake, the last searcher and naps; `models::rescue` the alarm.
 
 use std::sync::Arc;
-use std::time::Duration;
 
+use super::watch::Watch;
 use crate::engine::sys::Alarm;
 use crate::engine::sys::sync::Mutex;
 use crate::engine::sys::sync::atomic::Ordering::{Relaxed, SeqCst};
 use crate::engine::sys::sync::atomic::{AtomicBool, AtomicU64, fence};
-use crate::engine::timer::{Tick, nanos};
+use crate::engine::timer::Tick;
 
 const SEARCHING: u64 = 1;
 const PARKED: u64 = 1 << 21;
 const NAPPING: u64 = 1 << 42;
-
-/// An alarm that starts again within this time is left running, since starting and stopping it
-/// would cost more than the lookout's wake.
-const FREQUENT: u64 = 250_000;
 
 #[derive(Clone, Copy)]
 struct Counts(u64);
@@ -59,14 +55,6 @@ pub(super) enum Need {
     Rescue,
 }
 
-/// The lookout's alarm, and how it is to run.
-pub(super) struct Watch {
-    pub(super) alarm: Arc<Alarm>,
-    pub(super) period: Duration,
-    /// Whether it also runs while no worker is parked. For rescue, running workers watch each other.
-    pub(super) when_all_run: bool,
-}
-
 pub(super) struct Idle {
     /// Relaxed throughout: the fences order it against the queues.
     counts: AtomicU64,
@@ -86,9 +74,15 @@ struct State {
     epoch: u64,
     /// Shutdown takes it, so that its descriptor closes when the lookout ends.
     watch: Option<Watch>,
-    alarm_runs: bool,
-    alarm_started_at: Tick,
-    alarm_is_frequent: bool,
+}
+
+impl State {
+    /// Lends the watch, if there is one, with the number of parked workers.
+    fn with_watch<R>(&mut self, act: impl FnOnce(&mut Watch, usize) -> R) -> Option<R> {
+        self.watch
+            .as_mut()
+            .map(|watch| act(watch, self.parked.len()))
+    }
 }
 
 impl Idle {
@@ -160,7 +154,14 @@ impl Idle {
     /// Lists a worker as parked. It must then look at the queues once more before it sleeps.
     ///
     /// Returns whether it naps, which it does only if it `would_nap` and another worker is awake.
-    pub(super) fn enter(&self, worker: usize, searching: bool, would_nap: bool, now: Tick) -> bool {
+    pub(super) fn enter(
+        &self,
+        worker: usize,
+        searching: bool,
+        would_nap: bool,
+        now: Tick,
+        deadline: Option<Tick>,
+    ) -> bool {
         let mut state = self.state.lock();
         let naps = would_nap && state.parked.len() + 1 < self.workers;
         state.parked.push((worker, naps));
@@ -168,10 +169,13 @@ impl Idle {
             PARKED + u64::from(naps) * NAPPING - u64::from(searching),
             Relaxed,
         );
-        if state.parked.len() == self.workers && !state.alarm_is_frequent {
-            self.stop_alarm(&mut state);
-        }
-        self.start_alarm_if_needed(&mut state, now);
+        state.with_watch(|watch, parked| {
+            if parked == self.workers {
+                watch.all_parked(now, deadline)
+            } else {
+                watch.ensure(parked, now)
+            }
+        });
         drop(state);
         fence(SeqCst);
         naps
@@ -187,7 +191,7 @@ impl Idle {
         if let Some(position) = position {
             self.unlist(&mut state, position);
         }
-        self.start_alarm_if_needed(&mut state, now);
+        state.with_watch(|watch, parked| watch.ensure(parked, now));
         position.is_none()
     }
 
@@ -210,61 +214,19 @@ impl Idle {
 }
 
 /// The lookout's alarm.
-///
-/// Every change that makes it needed happens under the lock, and is followed by a worker's `enter`
-/// or `leave`, which starts it. It is stopped only under the lock, while it is not needed.
 impl Idle {
-    /// The watch, if the workers are in a state that needs it.
-    fn needed_watch<'a>(&self, state: &'a State) -> Option<&'a Watch> {
-        let parked = state.parked.len();
-        state
-            .watch
-            .as_ref()
-            .filter(|watch| parked < self.workers && (watch.when_all_run || parked > 0))
-    }
-
-    fn start_alarm_if_needed(&self, state: &mut State, now: Tick) {
-        if let Some(watch) = self.needed_watch(state).filter(|_| !state.alarm_runs) {
-            watch.alarm.start(watch.period);
-            state.alarm_runs = true;
-            state.alarm_is_frequent = now.saturating_sub(state.alarm_started_at) < FREQUENT;
-            state.alarm_started_at = now;
-        }
-    }
-
-    fn stop_alarm(&self, state: &mut State) {
-        if let Some(watch) = state.watch.as_ref().filter(|_| state.alarm_runs) {
-            watch.alarm.stop();
-            state.alarm_runs = false;
-        }
-    }
-
     /// Starts or stops the alarm as needed, and returns it until the runtime shuts down.
     pub(super) fn review_alarm(&self, now: Tick) -> Option<Arc<Alarm>> {
-        let mut state = self.state.lock();
-        if state.alarm_runs && self.needed_watch(&state).is_none() {
-            self.stop_alarm(&mut state);
-            // If it is wanted again at once, transitions are still frequent.
-            state.alarm_started_at = now;
-        }
-        self.start_alarm_if_needed(&mut state, now);
-        Some(state.watch.as_ref()?.alarm.clone())
+        self.state.lock().with_watch(|watch, parked| {
+            watch.review(parked, now);
+            watch.alarm.clone()
+        })
     }
 
-    /// Called by a worker that has just patrolled. Putting the alarm off costs it less than sharing
-    /// its core with the lookout would.
     pub(super) fn put_off_alarm(&self, now: Tick) {
-        let mut state = self.state.lock();
-        match self.needed_watch(&state) {
-            None => self.stop_alarm(&mut state),
-            Some(watch) if state.alarm_runs && !watch.when_all_run => {
-                if now.saturating_sub(state.alarm_started_at) > nanos(watch.period) / 5 * 3 {
-                    watch.alarm.start(watch.period);
-                    state.alarm_started_at = now;
-                }
-            }
-            Some(_) => {}
-        }
+        self.state
+            .lock()
+            .with_watch(|watch, parked| watch.put_off(parked, now));
     }
 
     /// Ends the lookout's wait for good.

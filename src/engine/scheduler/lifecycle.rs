@@ -30,7 +30,7 @@ use crate::engine::queue::{Backlog, run_queue};
 use crate::engine::sys::sync::atomic::AtomicUsize;
 use crate::engine::sys::sync::atomic::Ordering::{AcqRel, Relaxed};
 use crate::engine::task::LiveTasks;
-use crate::engine::timer::{NEVER, OwnedWheel, TimeDriver, nanos};
+use crate::engine::timer::{OwnedWheel, TimeDriver, nanos};
 
 pub(crate) fn next_runtime_id() -> NonZeroU64 {
     static RUNTIMES: AtomicU64 = AtomicU64::new(0);
@@ -51,7 +51,7 @@ impl SchedulerRef {
     }
 
     /// Builds a runtime whose workers are all vacant.
-    pub(super) fn assemble(config: Config, watch: Option<super::idle::Watch>) -> io::Result<Self> {
+    pub(super) fn assemble(config: Config, watch: Option<super::watch::Watch>) -> io::Result<Self> {
         let driver = Arc::new(Driver::default());
         if config.enable_io {
             driver.open(&config)?;
@@ -215,7 +215,7 @@ fn run_worker(worker: Box<Worker>) {
     budget::scope(|| {
         // The flag is read after each wake, because waking consumes the unpark that announced it.
         while run_tasks(&scheduler, usize::MAX) == Stop::Idle && !scheduler.time.is_shutdown() {
-            on_worker(|worker| worker.park(NEVER));
+            on_worker(|worker| worker.park(None));
         }
     });
     context::hold_until_poll_ends(None);

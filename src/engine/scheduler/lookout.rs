@@ -13,11 +13,11 @@
 //! `models::rescue` checks both: an owner who stays stuck, and one who comes back.
 
 use std::io;
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::config::Config;
-use super::idle::{Need, Watch};
+use super::idle::Need;
+use super::watch::Watch;
 use super::worker::Worker;
 use super::{Scheduler, Seat};
 use crate::engine::sys::Alarm;
@@ -97,11 +97,12 @@ pub(super) fn watch(config: &Config) -> io::Result<Option<Watch>> {
     let Some(period) = rescue_after(config).into_iter().chain(reporting).min() else {
         return Ok(None);
     };
-    Ok(Some(Watch {
-        alarm: Arc::new(Alarm::new()?),
+    Ok(Some(Watch::new(
+        Alarm::new()?,
         period,
-        when_all_run: reporting.is_some(),
-    }))
+        config.workers(),
+        reporting.is_some(),
+    )))
 }
 
 impl Scheduler {

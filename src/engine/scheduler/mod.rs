@@ -26,6 +26,7 @@ mod stall;
 mod stats;
 #[cfg(feature = "tokio-compat")]
 mod tokio_compat;
+mod watch;
 mod worker;
 
 use std::num::NonZeroU64;

@@ -3,7 +3,7 @@
 
 use super::auto_advance::Advance;
 use super::worker::Worker;
-use crate::engine::timer::{NEVER, Tick, real_now};
+use crate::engine::timer::{Tick, real_now};
 
 /// How long a patient worker naps. Zero in a model, where no longer wait times out.
 const NAP: u64 = if cfg!(all(test, fusee_loom)) {
@@ -14,7 +14,7 @@ const NAP: u64 = if cfg!(all(test, fusee_loom)) {
 
 impl Worker {
     /// Sleeps until there may be work, and no later than `limit` by the system's clock.
-    pub(super) fn park(&self, limit: Tick) {
+    pub(super) fn park(&self, limit: Option<Tick>) {
         let (scheduler, seat) = (&self.scheduler, self.seat());
         let (time, hooks) = (&scheduler.time, &scheduler.config);
         if self.spin_for_outsiders() {
@@ -37,19 +37,12 @@ impl Worker {
         // A worker that was asked for, and is still searching, found nothing to do.
         let was_wasted = self.was_summoned.take() && self.searching.get();
         let is_patient = self.search.is_patient.get() || was_wasted;
-        let naps = self.enter_idle(is_patient && !time.is_paused(), now);
-        let limit = if naps {
+        let mut deadline = time.to_real(next_wake).into_iter().chain(limit).min();
+        let naps = self.enter_idle(is_patient && !time.is_paused(), now, deadline);
+        if naps {
             self.mark_queues();
-            limit.min(now + NAP)
-        } else {
-            limit
-        };
-        let deadline = time
-            .to_real(next_wake)
-            .into_iter()
-            .chain(Some(limit))
-            .min()
-            .filter(|&tick| tick != NEVER);
+            deadline = deadline.into_iter().chain([now + NAP]).min();
+        }
 
         let (mut ready, mut polled_io, mut advanced) = (self.wakers.take(), false, false);
         let can_steal = !naps && scheduler.idle.awake() > 0 && self.peers_have_tasks();
@@ -94,12 +87,12 @@ impl Worker {
     }
 
     /// Returns whether the worker naps.
-    pub(super) fn enter_idle(&self, would_nap: bool, now: Tick) -> bool {
+    pub(super) fn enter_idle(&self, would_nap: bool, now: Tick, deadline: Option<Tick>) -> bool {
         self.end_round(now);
         self.seat().pulse.park_or_unpark();
         self.scheduler
             .idle
-            .enter(self.index, self.searching.take(), would_nap, now)
+            .enter(self.index, self.searching.take(), would_nap, now, deadline)
     }
 
     /// Returns whether another thread asked for the worker.

@@ -47,6 +47,12 @@ impl Alarm {
         self.0.set(period, period);
     }
 
+    /// Starts as if after `delay`. Returns false where that is not possible.
+    pub(crate) fn start_later(&self, delay: Duration, period: Duration) -> bool {
+        self.0.set(delay.saturating_add(period), period);
+        true
+    }
+
     pub(crate) fn stop(&self) {
         self.0.set(Duration::ZERO, Duration::ZERO);
     }

@@ -24,6 +24,11 @@ impl Alarm {
         self.changed.notify_one();
     }
 
+    /// Starts as if after a delay. Returns false where that is not possible.
+    pub(crate) fn start_later(&self, _delay: Duration, _period: Duration) -> bool {
+        false
+    }
+
     pub(crate) fn stop(&self) {
         *self.period.lock() = None;
     }
