@@ -92,17 +92,22 @@ impl<J> Pool<J> {
         }
     }
 
-    /// Queues a job, or drops it if the pool is closed.
+    /// Queues a job, or hands it back if the pool is closed.
     ///
     /// Fails, having dropped the limited jobs, if no thread can be started and none will come.
-    pub(crate) fn submit(&self, job: J, lane: Lane, threads: &impl Recruit) -> std::io::Result<()> {
+    pub(crate) fn submit(
+        &self,
+        job: J,
+        lane: Lane,
+        threads: &impl Recruit,
+    ) -> std::io::Result<Option<J>> {
         let mut state = self.state.lock();
         match lane {
             Lane::Urgent => state.urgent.push_back(job),
-            Lane::Limited if state.closed => return Ok(drop(state)),
+            Lane::Limited if state.closed => return Ok(Some(job)),
             Lane::Limited => state.limited.push_back(job),
         }
-        self.ensure_seeker(state, threads)
+        self.ensure_seeker(state, threads).map(|()| None)
     }
 
     fn ensure_seeker(

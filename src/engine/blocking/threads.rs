@@ -1,5 +1,6 @@
 //! Starts threads and joins them, so that a dropped runtime leaves none.
 
+use std::cell::Cell;
 use std::io;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -7,6 +8,11 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use slab::Slab;
+
+thread_local! {
+    /// Only compared. It has no destructor, so it still answers while the thread's locals are dropped.
+    static STARTED_BY: Cell<*const Threads> = const { Cell::new(std::ptr::null()) };
+}
 
 #[derive(Default)]
 pub(crate) struct Threads {
@@ -32,6 +38,7 @@ impl Threads {
         let entry = handles.running.vacant_entry();
         let (threads, key) = (self.clone(), entry.key());
         entry.insert(builder.spawn(move || {
+            STARTED_BY.set(Arc::as_ptr(&threads));
             main();
             threads.end(key);
         })?);
@@ -54,11 +61,7 @@ impl Threads {
 
     /// Whether the caller is one of these threads.
     pub(crate) fn includes_current(&self) -> bool {
-        let handles = self.handles.lock();
-        let running = handles.running.iter().map(|(_, handle)| handle);
-        running
-            .chain(&handles.ended)
-            .any(|handle| handle.thread().id() == thread::current().id())
+        std::ptr::eq(STARTED_BY.get(), self)
     }
 
     /// Waits for every thread to end, or for `timeout`. One of the threads itself waits for none:

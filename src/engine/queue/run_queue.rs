@@ -110,7 +110,8 @@ impl<T: Thin> Owner<T> {
         self.queue.len()
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
+    /// Whether the `next` slot is empty too.
+    pub(crate) fn is_bare(&self) -> bool {
         self.len() == 0 && self.queue.next.load(Relaxed).is_null()
     }
 
@@ -204,7 +205,8 @@ impl<T: Thin> Stealer<T> {
         self.0.len()
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
+    /// Whether the `next` slot is empty too.
+    pub(crate) fn is_bare(&self) -> bool {
         self.len() == 0 && self.0.next.load(Relaxed).is_null()
     }
 

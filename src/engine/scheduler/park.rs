@@ -106,7 +106,7 @@ impl Worker {
     }
 
     pub(super) fn has_own_work(&self) -> bool {
-        !self.queue.is_empty() || self.root.is_woken()
+        !self.queue.is_bare() || self.root.is_woken()
     }
 
     /// Whether another thread has left work for any worker to take.

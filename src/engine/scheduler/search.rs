@@ -35,7 +35,7 @@ impl Worker {
     #[inline(never)]
     pub(super) fn find_task(&self) -> Option<Task> {
         self.admit_outsiders();
-        if self.has_peers && self.queue.is_empty() {
+        if self.has_peers && self.queue.is_bare() {
             self.steal();
         }
         self.pop()

@@ -101,11 +101,19 @@ impl SchedulerRef {
         R: Send + 'static,
     {
         let (task, join) = task::new(CallOnce(Some(job)), NeverWaits, at);
-        // A closed pool drops the job here, and its destructor may need its runtime.
-        let _entered = (self.time.is_shutdown()).then(|| super::context::enter(self));
-        self.pool
-            .submit(Job::Blocking(task, Hold::new(self)), Lane::Limited, self)?;
+        if let Some(job) =
+            self.pool
+                .submit(Job::Blocking(task, Hold::new(self)), Lane::Limited, self)?
+        {
+            self.drop_refused(job);
+        }
         Ok(join)
+    }
+
+    /// Drops work that came after shutdown. Its destructors may need their runtime.
+    fn drop_refused<T>(&self, work: T) {
+        let _entered = super::context::enter(self);
+        drop(work);
     }
 }
 
@@ -132,9 +140,7 @@ fn start_from_outside(task: Task) {
         scheduler.try_inject(task)
     };
     if let Err(task) = queued {
-        // The future is dropped here, and its destructor may need its runtime.
-        let _entered = super::context::enter(&scheduler);
-        drop(task);
+        scheduler.drop_refused(task);
     }
 }
 

@@ -238,9 +238,9 @@ impl<F: Future + 'static, S: Schedule> Cell<F, S> {
         let cell = unsafe { Self::at(task) };
         let header = &cell.prefix.header;
         run_as(header.id, || {
-            // SAFETY: the claimant owns the future, and this is the one place that drops it.
             let drop_future = || {
                 cell.stage
+                    // SAFETY: the claimant owns the future, and this is the one place that drops it.
                     .with_mut(|stage| unsafe { ManuallyDrop::drop(&mut (*stage).future) })
             };
             if matches!(output, Err(Failure::Panicked(_))) {
@@ -268,9 +268,9 @@ impl<F: Future + 'static, S: Schedule> Cell<F, S> {
             // SAFETY: JOIN_WAKER was set when we set COMPLETE, so the waker is ours.
             Complete::WakeJoiner => contain(|| unsafe { header.join_waker.take() }.wake()),
             Complete::DropOutput => {
-                // SAFETY: there is no join handle, so the output is ours.
                 let drop_output = || {
                     cell.stage
+                        // SAFETY: there is no join handle, so the output is ours.
                         .with_mut(|stage| unsafe { ManuallyDrop::drop(&mut (*stage).output) })
                 };
                 run_as(header.id, || contain(drop_output));

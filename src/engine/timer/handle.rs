@@ -242,9 +242,8 @@ impl Timer {
     #[inline]
     fn poll_armed(&mut self, waker: &Waker) -> Poll<Result<(), ShutDown>> {
         // SAFETY: an armed timer has put a waker, and only its owner puts another.
-        if self.entry.has_fired()
-            || !(unsafe { self.entry.waker.holds(waker) } || self.swap_waker(waker))
-        {
+        let is_stored = unsafe { self.entry.waker.holds(waker) };
+        if self.entry.has_fired() || !(is_stored || self.swap_waker(waker)) {
             return self.take_fired(waker);
         }
         if self.polls % POLLS_A_LOOK == 0 {

@@ -263,6 +263,7 @@ impl<T: AsRawFd> AsRawFd for AsyncFd<T> {
 impl<T: AsRawFd> AsFd for AsyncFd<T> {
     fn as_fd(&self) -> BorrowedFd<'_> {
         // SAFETY: by the contract of `register`, the descriptor is open while `self` owns `inner`.
+        // The deprecated constructors cannot enforce that contract, which is why they are deprecated.
         unsafe { BorrowedFd::borrow_raw(self.as_raw_fd()) }
     }
 }
