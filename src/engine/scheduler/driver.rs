@@ -1,6 +1,7 @@
-//! The driver lock. Whichever thread holds it may poll for I/O, and no thread ever waits for it.
+//! The driver lock. Whichever thread holds it may poll for I/O, and no thread ever sleeps for it.
 
 use std::io;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 
@@ -11,7 +12,10 @@ use crate::engine::sys::PollWaker;
 use crate::engine::sys::sync::atomic::AtomicBool;
 use crate::engine::sys::sync::atomic::Ordering::Relaxed;
 use crate::engine::sys::sync::{Mutex, MutexGuard};
-use crate::engine::timer::Tick;
+use crate::engine::timer::{NEVER, Tick, real_now};
+
+/// About the longest that a poll takes when it finds events waiting.
+const BRIEF_POLL: u64 = 5_000;
 
 /// Empty in a runtime that has no use for a poller.
 #[derive(Default)]
@@ -25,6 +29,8 @@ struct Io {
     reactor: Arc<Reactor>,
     /// Whether a host waits on the poller's descriptor. Relaxed: the vacancy's lock orders it.
     is_embedded: AtomicBool,
+    /// When the holder began its wait, if it is in one. Relaxed: only a hint.
+    waiting_since: AtomicU64,
 }
 
 impl Driver {
@@ -39,6 +45,7 @@ impl Driver {
                 waker,
                 reactor,
                 is_embedded: AtomicBool::new(false),
+                waiting_since: AtomicU64::new(NEVER),
             });
         }
         Ok(())
@@ -69,10 +76,23 @@ impl Driver {
     pub(super) fn try_lock(&self) -> Option<DriverGuard<'_>> {
         let io = self.0.get()?;
         let poller = io.poller.try_lock().filter(|poller| poller.is_some())?;
-        Some(DriverGuard {
-            poller,
-            reactor: &io.reactor,
-        })
+        Some(DriverGuard { poller, io })
+    }
+
+    /// Like [`Self::try_lock`], but outlasts a poll that returns at once. A worker that lost the lock
+    /// to one would sleep on its own, and leave the poller empty just when I/O is busy.
+    pub(super) fn race_for_lock(&self) -> Option<DriverGuard<'_>> {
+        let mut give_up_at = None;
+        loop {
+            let guard = self.try_lock();
+            if guard.is_some() || !self.has_sources() || cfg!(all(test, fusee_loom)) {
+                return guard;
+            }
+            let (now, waiting_since) = (real_now(), self.0.get()?.waiting_since.load(Relaxed));
+            if now > *give_up_at.get_or_insert(now.min(waiting_since) + BRIEF_POLL) {
+                return None;
+            }
+        }
     }
 
     /// Ends the current or the next wait in the poller.
@@ -99,7 +119,7 @@ impl Driver {
 /// The driver lock, held. Its polls collect wakers, for the caller to wake once it has let go.
 pub(super) struct DriverGuard<'a> {
     poller: MutexGuard<'a, Option<Poller>>,
-    reactor: &'a Reactor,
+    io: &'a Io,
 }
 
 impl DriverGuard<'_> {
@@ -114,11 +134,14 @@ impl DriverGuard<'_> {
         deadline: Option<Tick>,
         ready: &mut Vec<Waker>,
     ) {
-        self.reactor
-            .dispatch(self.poller().wait(worker, now, deadline), ready);
+        let io = self.io;
+        io.waiting_since.store(now, Relaxed);
+        let events = self.poller().wait(worker, now, deadline);
+        io.waiting_since.store(NEVER, Relaxed);
+        io.reactor.dispatch(events, ready);
     }
 
     pub(super) fn poll_now(&mut self, ready: &mut Vec<Waker>) {
-        self.reactor.dispatch(self.poller().poll_now(), ready);
+        self.io.reactor.dispatch(self.poller().poll_now(), ready);
     }
 }

@@ -14,8 +14,8 @@
 //!
 //! One fence comes first, so at least one side sees the other's write.
 //!
-//! A patient worker (see `search`) *naps*: it parks with a short deadline, and other
-//! workers' pushes do not wake anyone meanwhile. Their tasks wait for the nap's end at most.
+//! A patient worker (see `search`) *naps*: it parks with a short deadline, and new work wakes
+//! nobody meanwhile, so long as another worker is awake. It waits for the nap's end at most.
 //!
 //! The lock also decides when the lookout's alarm runs, and when a paused clock may advance.
 //!
@@ -126,7 +126,9 @@ impl Idle {
         if counts.of(PARKED) == 0 || (counts.of(SEARCHING) > 0 && need != Need::Rescue) {
             return false;
         }
-        let left_to_nap = need == Need::Share && counts.of(NAPPING) > 0;
+        let can_wait =
+            need == Need::Share || (need == Need::Serve && counts.of(PARKED) < self.workers);
+        let left_to_nap = can_wait && counts.of(NAPPING) > 0;
         if left_to_nap && !self.nap_was_useful.load(Relaxed) {
             self.nap_was_useful.store(true, Relaxed);
         }

@@ -57,7 +57,7 @@ impl Parker {
         ready: &mut Vec<Waker>,
         note: impl FnOnce(&[Waker]),
     ) -> bool {
-        let Some(mut driver) = self.driver.try_lock() else {
+        let Some(mut driver) = self.driver.race_for_lock() else {
             self.park_on_its_own(deadline);
             return false;
         };

@@ -43,16 +43,12 @@ impl Worker {
 
     pub(super) fn take_injected(&self) {
         let injector = &self.scheduler.injector;
-        let waiting = injector.len();
-        self.search.injected.set(waiting);
+        self.search.injected.set(injector.len());
         if !self.has_peers {
             return injector.take(usize::MAX, |task| self.queue.push(task));
         }
-        let share = waiting
-            .div_ceil(self.scheduler.seats.len())
-            .min(MOST_INJECTED);
         let mut first = true;
-        injector.take(share, |task| {
+        injector.take(MOST_INJECTED, |task| {
             // One runs next, so that outside work gets a turn however long the queue is.
             let behind = if std::mem::take(&mut first) {
                 self.queue.put_next(task)

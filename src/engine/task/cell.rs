@@ -78,20 +78,21 @@ impl Header {
         }
     }
 
-    /// Adds `change` to the loan, unless it has run out or doubled. The caller is the claimant, or
-    /// sees the task complete.
+    /// Adds or takes one reference, and returns false if the task is complete and has no loan. The
+    /// caller is the claimant, or sees the task complete.
     #[inline]
     unsafe fn change_loan(&self, change: i32) -> bool {
         // SAFETY: a loan that is not zero is the caller's, and a zero one is only read.
-        unsafe {
-            let loan = self.loan.with(|loan| *loan);
-            let changed = loan.wrapping_add_signed(change);
-            let allowed = loan != 0 && changed <= 2 * LOAN;
-            if allowed {
-                self.loan.with_mut(|slot| *slot = changed);
+        let loan = self.loan.with(|loan| unsafe { *loan });
+        if loan != 0 {
+            let mut changed = loan.wrapping_add_signed(change);
+            if changed == 0 || changed == 2 * LOAN {
+                changed = self.state.restore_loan(changed);
             }
-            allowed
+            // SAFETY: as above.
+            self.loan.with_mut(|slot| unsafe { *slot = changed });
         }
+        loan != 0
     }
 
     /// Like [`Self::change_loan`], if this thread is running as the task.
@@ -318,9 +319,8 @@ unsafe fn suspend(
     unsafe {
         let header = task.as_ref();
         if header.live_key.with(|key| *key) == UNLISTED {
-            if !header.change_loan(-1) {
-                header.state.add_reference();
-            }
+            // The list's reference. A claimant always has a loan.
+            header.change_loan(-1);
             match (*live_tasks).insert(Abort::adopt(task)) {
                 Some(key) => header.live_key.with_mut(|slot| *slot = key),
                 None => return Suspend::Cancel,

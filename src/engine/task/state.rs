@@ -121,6 +121,17 @@ impl State {
         abort_on_overflow(self.0.fetch_add(REFERENCE, Relaxed));
     }
 
+    /// Brings a claimant's `loan`, which has run out or doubled, back to [`LOAN`].
+    #[cold]
+    pub(super) fn restore_loan(&self, loan: u32) -> u32 {
+        let change = (LOAN as usize)
+            .wrapping_sub(loan as usize)
+            .wrapping_mul(REFERENCE);
+        // Relaxed: the claimant keeps a reference, and releases that one in order.
+        abort_on_overflow(self.0.fetch_add(change, Relaxed));
+        LOAN
+    }
+
     /// Releases `count` references. Returns true if the caller must free the task.
     #[inline]
     pub(super) fn release(&self, count: usize) -> bool {

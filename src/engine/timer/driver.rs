@@ -12,7 +12,7 @@ use crate::engine::sys::sync::atomic::AtomicBool;
 use crate::engine::sys::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// The batches that one [`TimeDriver::maintain_wheel`] does before it lets tasks run.
-const BATCHES: usize = 8;
+const BATCHES: usize = 3;
 
 /// Knows the clock and the start instant. It owns no wheel and parks nothing.
 pub(crate) struct TimeDriver {

@@ -376,6 +376,36 @@ fn a_crowded_slot_cascades_before_its_first_deadline() {
 }
 
 #[test]
+fn a_near_crowd_cascades_ahead_of_a_larger_one_that_could_start_sooner() {
+    let mut rng = Rng::with_seed(3);
+    let start = 1 << 59;
+    let mut checked = Checked::new(start, 0);
+    // One slot a second wide, and one of 33 ms that is due a second before it.
+    let (far, near) = (start + (3 << 30), start + (2 << 30) + (2 << 25));
+    for _ in 0..50_000 {
+        checked.arm(far + rng.u64(..1 << 30));
+    }
+    checked.advance_to(start + (1 << 30));
+    for _ in 0..10_000 {
+        checked.arm(near + rng.u64(..1 << 25));
+    }
+    // Both can cascade now, but there is time for only the smaller.
+    checked.set_clock(near - 1);
+    for _ in 0..=10_000 / BATCH {
+        assert!(checked.expire_batch());
+    }
+    checked.set_clock(checked.first_deadline());
+    let batches = (1..).find(|_| {
+        checked.expire_batch();
+        checked.armed.len() < 60_000
+    });
+    assert!(
+        batches <= Some(4),
+        "{batches:?} batches stood before a deadline"
+    );
+}
+
+#[test]
 fn a_short_timer_overtakes_a_cascade() {
     let mut rng = Rng::with_seed(2);
     let mut checked = Checked::new(1 << 59, 0);

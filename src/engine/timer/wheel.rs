@@ -108,12 +108,11 @@ impl Wheel {
                 }
                 _ => {
                     self.base = self.base.max(now);
-                    match self.next_cascade() {
-                        Some((start, index)) if start <= now => {
-                            self.cascade(index, now, &mut steps)
-                        }
-                        _ => return false,
-                    }
+                    // The lowest level goes first, because its deadlines are nearest.
+                    let Some((_, index)) = self.cascades().find(|&(start, _)| start <= now) else {
+                        return false;
+                    };
+                    self.cascade(index, now, &mut steps);
                 }
             }
         }
@@ -148,7 +147,11 @@ impl Wheel {
             self.ring(level, self.occupied[level])
                 .map(|index| &self.slots[index])
         };
-        let mut limit = self.next_cascade().map_or(NEVER, |(start, _)| start);
+        let mut limit = self
+            .cascades()
+            .map(|(start, _)| start)
+            .min()
+            .unwrap_or(NEVER);
         let cascade = limit;
         for level in self.levels() {
             for slot in slots(level) {
@@ -234,13 +237,14 @@ impl Wheel {
     fn cascade(&mut self, index: usize, now: Tick, steps: &mut usize) {
         while *steps > 0 {
             // Each entry is a cache miss that names the next. Working from both ends overlaps two.
-            let slot = &self.slots[index];
             let end = if *steps % 2 == 0 {
-                slot.head()
+                Slot::head
             } else {
-                slot.tail()
+                Slot::tail
             };
-            let Some(entry) = end else { return };
+            let Some(entry) = end(&self.slots[index]) else {
+                return;
+            };
             self.unlink(index, entry);
             self.refile(entry, now);
             *steps -= 1;
@@ -306,19 +310,17 @@ impl Wheel {
         firsts.map(|index| (self.slots[index].floor(), index)).min()
     }
 
-    /// The crowded slot that can cascade first, and from when.
-    fn next_cascade(&self) -> Option<(Tick, usize)> {
+    /// When the first crowded slot of each level can cascade, and its index, from the lowest level up.
+    fn cascades(&self) -> impl Iterator<Item = (Tick, usize)> {
         let firsts = self
             .levels()
             .filter_map(|level| self.ring(level, self.crowded[level]).next());
-        firsts
-            .map(|index| {
-                (
-                    cascade_start(self.slots[index].earliest, index / RING),
-                    index,
-                )
-            })
-            .min()
+        firsts.map(|index| {
+            (
+                cascade_start(self.slots[index].earliest, index / RING),
+                index,
+            )
+        })
     }
 
     fn levels(&self) -> impl Iterator<Item = usize> + use<> {
