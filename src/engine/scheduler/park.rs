@@ -67,7 +67,7 @@ impl Worker {
         // It naps again only while others keep offering tasks.
         self.search
             .is_patient
-            .set(naps && scheduler.idle.take_nap_was_useful());
+            .set(naps && scheduler.idle.take_nap_was_useful() && !summoned);
         if polled_io {
             self.round.note_io_polled(now);
         }
