@@ -100,6 +100,18 @@ fn any_other_past_deadline_is_ready_at_once() {
 }
 
 #[test]
+fn a_deadline_that_passes_before_the_first_poll_is_ready_at_once() {
+    as_task(one_worker(), || async {
+        let timers = [1, 30, 150, 600].map(|length| Box::pin(sleep(millis(length))));
+        for mut timer in timers {
+            // Blocking keeps the wheel from learning the time.
+            std::thread::sleep(timer.deadline() - Instant::now());
+            assert!(poll_once(timer.as_mut()).await.is_ready());
+        }
+    });
+}
+
+#[test]
 fn a_loop_of_zero_sleeps_never_parks_and_starves_nobody() {
     as_task(one_worker(), || async {
         let (mut near, far) = socket_pair();

@@ -104,6 +104,12 @@ pub(crate) fn precisely<R>(wait: impl FnOnce() -> R) -> R {
     result
 }
 
+#[inline]
+pub(crate) fn coarse_clock() -> Option<u64> {
+    let now = time::clock_gettime(time::ClockId::MonotonicCoarse);
+    Some(now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64)
+}
+
 /// Whether the kernel keeps time by the counter, which it does only if every core agrees on it.
 pub(crate) fn cycles_are_trusted() -> bool {
     const SOURCE: &str = "/sys/devices/system/clocksource/clocksource0/current_clocksource";

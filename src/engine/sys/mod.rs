@@ -1,10 +1,11 @@
 //! What differs by operating system, and the primitives that the leaves share.
 //!
-//! A back end owes the rest four things:
+//! A back end owes the rest five things:
 //!
 //! - `Alarm`, a periodic timer that one thread waits on and others start and stop;
 //! - `PollTimer`, which ends a `mio` wait at a deadline, as precisely as the system allows;
 //! - `precisely`, which runs a timed wait without the system's timer slack;
+//! - `coarse_clock`, monotonic nanoseconds that may lag by milliseconds, if they cost next to nothing;
 //! - `cycles`, a counter that is cheaper than the clock, where `cycles_are_trusted` says so.
 
 #[cfg(all(test, fusee_loom))]
@@ -31,7 +32,7 @@ mod waker_slot;
 pub(crate) use mio::{Poll, Waker as PollWaker};
 #[cfg(all(test, fusee_loom))]
 pub(crate) use modelled_poll::{Poll, PollWaker, cause_event};
-pub(crate) use os::{Alarm, PollTimer, cycles, cycles_are_trusted, precisely};
+pub(crate) use os::{Alarm, PollTimer, coarse_clock, cycles, cycles_are_trusted, precisely};
 pub(crate) use prefetch::prefetch;
 pub(crate) use short_lock::ShortLock;
 pub(crate) use spinner::Spinner;

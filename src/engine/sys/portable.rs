@@ -69,6 +69,10 @@ pub(crate) fn precisely<R>(wait: impl FnOnce() -> R) -> R {
     wait()
 }
 
+pub(crate) fn coarse_clock() -> Option<u64> {
+    None
+}
+
 pub(crate) fn cycles_are_trusted() -> bool {
     false
 }

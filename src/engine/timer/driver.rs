@@ -5,9 +5,9 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use super::clock::{Clock, NEVER, START, Tick, deadline_after, nanos};
+use super::estimate;
 use super::lease::OwnedWheel;
 use crate::engine::contain::wake_all;
-use crate::engine::sys::cycles_are_trusted;
 use crate::engine::sys::sync::atomic::AtomicBool;
 use crate::engine::sys::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -25,8 +25,7 @@ pub(crate) struct TimeDriver {
 impl TimeDriver {
     pub(crate) fn new(start_paused: bool) -> Self {
         static RUNTIMES: AtomicU32 = AtomicU32::new(0);
-        // The first call reads a file, which no timer should have to.
-        cycles_are_trusted();
+        estimate::prepare();
         let clock = Clock::new();
         if start_paused {
             clock.pause();

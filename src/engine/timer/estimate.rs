@@ -1,4 +1,4 @@
-//! A cheap upper bound of the present, from the processor's cycle counter.
+//! Cheap upper bounds of the present. The close one comes from the processor's cycle counter.
 //!
 //! Reading the clock is most of a timeout's cost. A deadline counted from a time that is a little
 //! *late* can never fire early, so the bound errs that way at every step: it counts from a real
@@ -6,9 +6,10 @@
 //! the most that the kernel can be told to slew its clock.
 
 use std::cell::Cell;
+use std::sync::LazyLock;
 
 use super::clock::{Tick, real_now};
-use crate::engine::sys::{cycles, cycles_are_trusted};
+use crate::engine::sys::{coarse_clock, cycles, cycles_are_trusted};
 
 /// How long one real reading serves. The bound is late by about a tenth of this at most.
 const WINDOW: u64 = 100_000;
@@ -42,6 +43,28 @@ thread_local! {
     static ANCHOR: Cell<Anchor> =
         const { Cell::new(Anchor { cycles: 0, time: 0, rate: 0, window: 0, floor: 0 }) };
     static CALIBRATION: Cell<Option<Calibration>> = const { Cell::new(None) };
+}
+
+/// Many times more than the coarse clock lags, which is a scheduler tick or two.
+const COARSE_MARGIN: u64 = 100_000_000;
+
+/// Turns the coarse clock into an upper bound in ticks, by a wrapping addition.
+static COARSE_OFFSET: LazyLock<u64> = LazyLock::new(|| {
+    let coarse = coarse_clock().unwrap_or(0);
+    (real_now() + COARSE_MARGIN).wrapping_sub(coarse)
+});
+
+/// Does the set-up that would otherwise make the process's first timer allocate.
+pub(super) fn prepare() {
+    cycles_are_trusted();
+    real_now_or_much_later();
+}
+
+/// The system's monotonic clock plus about a tenth of a second, where that is nearly free. No
+/// deadline counts from it: it only shows that one is still far off.
+#[inline]
+pub(super) fn real_now_or_much_later() -> Option<Tick> {
+    Some(coarse_clock()?.wrapping_add(*COARSE_OFFSET))
 }
 
 /// The system's monotonic clock, or a few microseconds more. It never steps back on one thread.

@@ -12,14 +12,14 @@ use std::time::{Duration, Instant};
 use super::clock::{LAST, Tick, deadline_after, nanos};
 use super::driver::TimeDriver;
 use super::entry::{Entry, Linked};
+use super::estimate::real_now_or_much_later;
 use super::lease::{Lease, WheelRef};
 use super::wheel::slack_for;
 
 /// A timer at least this long may start from an estimate of the present.
 const ESTIMATED: u64 = 5_000_000;
-/// A timer at least this long is armed without a second look at the clock. It could have passed
-/// unseen only if its thread was blocked for as long, and then it fires when the task returns.
-const LONG: u64 = 500_000_000;
+/// A timer with this long left has all the slack that it can get by default.
+const FAR: u64 = 16_000_000;
 /// An armed timer looks at the clock on one poll in this many, in case nobody maintains its wheel.
 const POLLS_A_LOOK: u8 = 4;
 
@@ -29,9 +29,7 @@ pub(crate) struct ShutDown;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
-    /// Not linked, and far from its deadline when it was made.
-    Long,
-    /// Not linked, and its deadline may have passed.
+    /// Not linked.
     Idle,
     /// Not linked, and its first poll only yields.
     Yielding,
@@ -52,7 +50,12 @@ impl Timer {
     /// A timer that counts `length` from now.
     #[inline]
     pub(crate) fn after(wheel: WheelRef, length: Duration) -> Self {
-        Self::counting(wheel, wheel.now(), nanos(length))
+        let length = nanos(length);
+        Self::new(
+            wheel,
+            deadline_after(wheel.now(), length),
+            slack_for(length),
+        )
     }
 
     /// Like [`Self::after`], for less, with a deadline that may be a few microseconds later.
@@ -64,32 +67,20 @@ impl Timer {
         } else {
             wheel.now()
         };
-        Self::counting(wheel, now, length)
+        Self::new(wheel, deadline_after(now, length), slack_for(length))
     }
 
     #[inline]
     pub(crate) fn at(wheel: WheelRef, deadline: Instant) -> Self {
-        let entry = Entry::new(to_deadline(wheel, deadline), 0);
-        Self {
-            entry,
-            wheel,
-            phase: Phase::Idle,
-            polls: 0,
-        }
+        Self::new(wheel, to_deadline(wheel, deadline), 0)
     }
 
     #[inline]
-    fn counting(wheel: WheelRef, now: Tick, length: u64) -> Self {
-        let entry = Entry::new(deadline_after(now, length), slack_for(length));
-        let phase = if length >= LONG {
-            Phase::Long
-        } else {
-            Phase::Idle
-        };
+    fn new(wheel: WheelRef, deadline: Tick, slack: u32) -> Self {
         Self {
-            entry,
+            entry: Entry::new(deadline, slack),
             wheel,
-            phase,
+            phase: Phase::Idle,
             polls: 0,
         }
     }
@@ -113,7 +104,7 @@ impl Timer {
 
     pub(crate) fn is_elapsed(&self) -> bool {
         match self.phase {
-            Phase::Long | Phase::Idle | Phase::Yielding => false,
+            Phase::Idle | Phase::Yielding => false,
             Phase::Armed => self.entry.has_fired() && self.fired_for_deadline(),
             Phase::Elapsed => true,
         }
@@ -124,7 +115,7 @@ impl Timer {
         // SAFETY: nothing below moves the timer.
         let this = unsafe { self.get_unchecked_mut() };
         match this.phase {
-            Phase::Long | Phase::Idle => this.arm(waker),
+            Phase::Idle => this.arm(waker),
             Phase::Armed => this.poll_armed(waker),
             Phase::Elapsed => Poll::Ready(Ok(())),
             Phase::Yielding => {
@@ -166,28 +157,33 @@ impl Timer {
 
     #[inline]
     fn arm(&mut self, waker: &Waker) -> Poll<Result<(), ShutDown>> {
-        if (self.phase == Phase::Idle || self.wheel.is_virtual()) && self.has_passed() {
+        if self.has_passed() {
             return self.set_elapsed();
         }
         match self.link(waker.clone()) {
             Ok(()) => Poll::Pending,
             Err((_, Ok(()))) => self.set_elapsed(),
-            Err((_, Err(ShutDown))) if self.has_passed() => self.set_elapsed(),
             Err((_, shut_down)) => Poll::Ready(shut_down),
         }
     }
 
-    /// Whether the deadline of an unlinked timer has passed. If not, sets its slack by what is left.
+    /// Whether the deadline of an unlinked timer has passed. If not, its length is at least what is left.
     #[inline]
     fn has_passed(&mut self) -> bool {
         let Some(left) = self.time_left() else {
             return true;
         };
+        self.update_slack(|slack| slack.max(slack_for(left)));
+        false
+    }
+
+    /// The timer must not be linked.
+    #[inline]
+    fn update_slack(&mut self, update: impl FnOnce(u32) -> u32) {
         // SAFETY: an unlinked entry's filing is its owner's.
         self.entry
             .filing
-            .with_mut(|filing| unsafe { (*filing).slack = slack_for(left) });
-        false
+            .with_mut(|filing| unsafe { (*filing).slack = update((*filing).slack) });
     }
 
     /// At least how long it is until the deadline, unless that has passed.
@@ -199,7 +195,13 @@ impl Timer {
                 .checked_sub(now)
                 .filter(|&left| left > 0)
         };
-        left_at(self.wheel.now_or_later()).or_else(|| left_at(self.wheel.now()))
+        // Each clock is dearer than the one before, and is asked only if that left any doubt.
+        let rough = (!self.wheel.is_virtual())
+            .then(real_now_or_much_later)
+            .flatten();
+        (rough.and_then(left_at).filter(|&left| left > FAR))
+            .or_else(|| left_at(self.wheel.now_or_later()))
+            .or_else(|| left_at(self.wheel.now()))
     }
 
     /// Links an unlinked timer, or hands back the waker with what a poll should return.
@@ -286,7 +288,7 @@ impl Timer {
 
     #[cold]
     fn arm_again(&mut self, waker: &Waker) -> Poll<Result<(), ShutDown>> {
-        self.phase = Phase::Idle;
+        self.set_idle(self.entry.deadline());
         self.arm(waker)
     }
 
@@ -331,6 +333,7 @@ impl Timer {
     fn set_idle(&mut self, deadline: Tick) {
         self.phase = Phase::Idle;
         self.entry.set_deadline(deadline);
+        self.update_slack(|_| 0);
     }
 
     #[inline]
