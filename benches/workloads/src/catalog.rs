@@ -281,6 +281,11 @@ fn crowds() -> Vec<Row> {
                 format!("{name}: {what}"),
                 workload(crowd),
             );
+            // The alt timer cannot arm ten million before they are due.
+            let rivals = match rivals {
+                [tokio, _] if crowd.timers > 1_000_000 => std::slice::from_ref(tokio),
+                all => all,
+            };
             row.reading(reading)
                 .against(rivals)
                 .only_on(&[1])

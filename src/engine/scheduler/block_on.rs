@@ -52,7 +52,23 @@ enum CallerState {
     Returned,
 }
 
+thread_local! {
+    /// A caller that names no runtime, kept for this thread's next `block_on`. An old clone of its
+    /// waker can cause only a needless poll.
+    static SPARE: Cell<Option<(Arc<Caller>, Waker)>> = const { Cell::new(None) };
+}
+
 impl Caller {
+    fn new(scheduler: Option<SchedulerRef>, state: CallerState) -> (Arc<Self>, Waker) {
+        let caller = Arc::new(Self {
+            scheduler,
+            woken: AtomicBool::new(false),
+            state: Mutex::new(state),
+            wake: Condvar::default(),
+        });
+        (caller.clone(), caller.into())
+    }
+
     fn take_wake(&self) -> bool {
         self.woken.load(Relaxed) && self.woken.swap(false, AcqRel)
     }
@@ -249,13 +265,12 @@ impl SchedulerRef {
         } else {
             CallerState::Polling
         };
-        let caller = Arc::new(Caller {
-            scheduler: self.config.can_pause().then(|| self.clone()),
-            woken: AtomicBool::new(false),
-            state: Mutex::new(state),
-            wake: Condvar::default(),
-        });
-        let waker = Waker::from(caller.clone());
+        let scheduler = self.config.can_pause().then(|| self.clone());
+        let is_reusable = scheduler.is_none();
+        let spare = is_reusable
+            .then(|| SPARE.try_with(Cell::take).ok()?)
+            .flatten();
+        let (caller, waker) = spare.unwrap_or_else(|| Caller::new(scheduler, state));
         let mut poll = || {
             budget::refill();
             poll(&mut Context::from_waker(&waker)).is_ready()
@@ -265,9 +280,12 @@ impl SchedulerRef {
                 worker = self.poll_alone(&caller, may_drive, &mut poll);
             }
             if let Some(worker) = worker {
-                self.drive(worker, caller, &mut poll);
+                self.drive(worker, caller.clone(), &mut poll);
             }
         });
+        if is_reusable {
+            let _ = SPARE.try_with(|spare| spare.set(Some((caller, waker))));
+        }
     }
 
     /// Marks this thread as running futures. Panics if it is already.

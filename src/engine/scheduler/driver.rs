@@ -73,6 +73,11 @@ impl Driver {
         self.0.get().is_some_and(|io| io.reactor.has_sources())
     }
 
+    /// Whether there is I/O to wait for, and nobody is polling.
+    pub(super) fn is_unattended(&self) -> bool {
+        self.has_sources() && self.try_lock().is_some()
+    }
+
     pub(super) fn try_lock(&self) -> Option<DriverGuard<'_>> {
         let io = self.0.get()?;
         let poller = io.poller.try_lock().filter(|poller| poller.is_some())?;

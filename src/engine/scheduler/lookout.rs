@@ -181,7 +181,7 @@ impl Scheduler {
         self.stuck_seats().any(|seat| !seat.stealer.is_bare())
             || !self.injector.is_empty()
             || self.stuck_next_wake() <= self.time.now_at(now).saturating_add(ahead)
-            || (self.driver.has_sources() && self.driver.try_lock().is_some())
+            || self.driver.is_unattended()
     }
 }
 

@@ -6,6 +6,7 @@
 use std::cell::Cell;
 use std::task::Waker;
 
+use super::idle::Need;
 use super::worker::Worker;
 use crate::engine::contain::wake_all;
 use crate::engine::timer::{OwnedWheel, Tick, real_now};
@@ -106,6 +107,12 @@ impl Worker {
                 && round.busy_for(now) + waiting * round.nanos_a_poll.get() > WORTH_SHARING
             {
                 self.offer_surplus();
+            } else if round.nanos_a_poll.get() > ROUND
+                && round.busy_for(now) > WORTH_SHARING
+                && scheduler.driver.is_unattended()
+            {
+                // I/O would wait for the end of each long poll.
+                scheduler.notify(Need::Share);
             }
         }
         let fitting = ROUND / round.nanos_a_poll.get().max(1);
