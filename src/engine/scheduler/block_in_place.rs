@@ -45,7 +45,7 @@ impl HandOver {
         let worker = context::remove_worker()?;
         let (scheduler, seat) = (worker.scheduler.clone(), worker.index);
         let hold = Some(Hold::new(&scheduler));
-        scheduler.vacate(worker);
+        scheduler.seats[seat].vacancy.put(worker);
         // If no thread can be had, the worker counts as stuck and is rescued.
         let _ = scheduler
             .pool
@@ -61,7 +61,7 @@ impl HandOver {
 
 impl Drop for HandOver {
     fn drop(&mut self) {
-        let worker = self.scheduler.seats[self.seat].vacancy.lock().worker.take();
+        let worker = self.scheduler.seats[self.seat].vacancy.take();
         match worker {
             Some(worker) => {
                 if let Some(timed) = self.timed.take() {

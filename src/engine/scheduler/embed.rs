@@ -8,8 +8,8 @@
 use std::time::Duration;
 
 use super::SchedulerRef;
-use super::block_on::Driving;
 use super::context::{self, on_worker};
+use super::vacancy::Driving;
 use super::worker::{Worker, run_tasks};
 use crate::engine::budget;
 use crate::engine::timer::{NEVER, nanos, real_now};
@@ -84,7 +84,7 @@ impl SchedulerRef {
     pub(crate) fn turn(&self, max_wait: Duration) -> Option<Duration> {
         let _mode = self.enter_async("turn");
         let _entered = context::enter(self);
-        let Some(worker) = self.seats[0].vacancy.lock().worker.take() else {
+        let Some(worker) = self.seats[0].vacancy.take() else {
             // Another thread's `block_on` is doing the work for now.
             return Some(RETRY);
         };
@@ -106,11 +106,11 @@ impl SchedulerRef {
     #[cfg(unix)]
     pub(crate) fn host_descriptor(&self) -> std::io::Result<std::os::fd::OwnedFd> {
         let descriptor = self.driver.embed(&self.config)?;
-        let worker = self.seats[0].vacancy.lock().worker.take();
+        let worker = self.seats[0].vacancy.take();
         if let Some(worker) = worker {
             worker.leave_host();
             worker.return_to_host();
-            self.vacate(worker);
+            self.seats[0].vacancy.put(worker);
         }
         Ok(descriptor)
     }

@@ -104,7 +104,7 @@ impl SchedulerRef {
             if only_seat.is_some() {
                 worker.return_to_host();
             }
-            scheduler.vacate(worker);
+            scheduler.seats[index].vacancy.put(worker);
         }
         Ok(scheduler)
     }
@@ -163,7 +163,7 @@ impl SchedulerRef {
         match job {
             Job::Blocking(task, _hold) => drop(task.run()),
             Job::Worker(seat) => {
-                let worker = self.seats[seat].vacancy.lock().worker.take();
+                let worker = self.seats[seat].vacancy.take();
                 worker.into_iter().for_each(run_worker);
             }
         }
@@ -187,7 +187,7 @@ impl SchedulerRef {
         drop(self.pool.close());
         // A worker that no thread runs cannot retire by itself.
         for seat in &self.seats {
-            let worker = seat.vacancy.lock().worker.take();
+            let worker = seat.vacancy.take();
             worker.into_iter().for_each(Worker::retire);
         }
         drop(entered);

@@ -7,6 +7,7 @@
 mod auto_advance;
 mod block_in_place;
 mod block_on;
+mod caller;
 mod config;
 pub(crate) mod context;
 mod driver;
@@ -20,12 +21,14 @@ mod maintain;
 mod models;
 mod park;
 mod parker;
+mod root;
 mod search;
 mod spawn;
 mod stall;
 mod stats;
 #[cfg(feature = "tokio-compat")]
 mod tokio_compat;
+mod vacancy;
 mod watch;
 mod worker;
 
@@ -43,7 +46,6 @@ pub(crate) use self::local_tasks::{LocalEntered, LocalTasks};
 pub(crate) use self::stall::Stalled;
 pub(crate) use self::stats::WorkerStats;
 
-use self::block_on::Vacancy;
 use self::driver::Driver;
 use self::idle::Idle;
 use self::lookout::{Patrol, Pulse};
@@ -51,9 +53,9 @@ use self::parker::Parker;
 use self::spawn::Job;
 use self::stall::Stopwatch;
 use self::stats::OutsideStats;
+use self::vacancy::Vacancy;
 use super::blocking::{Pool, Threads};
 use super::queue::{Backlog, Stealer};
-use super::sys::ShortLock;
 use super::sys::sync::atomic::AtomicUsize;
 use super::task::{LiveTasks, Runnable};
 use super::timer::{OwnedWheel, TimeDriver};
@@ -87,7 +89,7 @@ pub(crate) struct Seat {
     parker: Arc<Parker>,
     live_tasks: LiveTasks,
     /// Holds the other half while no thread runs it.
-    vacancy: ShortLock<Vacancy>,
+    vacancy: Vacancy,
     pub(crate) stats: CachePadded<WorkerStats>,
     pulse: Pulse,
     stopwatch: Stopwatch,

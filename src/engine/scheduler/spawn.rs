@@ -9,6 +9,7 @@ use std::task::{Context, Poll};
 use super::auto_advance::Hold;
 use super::context::with_worker;
 use super::idle::Need;
+use super::worker::Worker;
 use super::{Scheduler, SchedulerRef, Task};
 use crate::engine::blocking::Lane;
 use crate::engine::task::{self, Join, LiveTasks, Runnable, Schedule};
@@ -16,14 +17,7 @@ use crate::engine::task::{self, Join, LiveTasks, Runnable, Schedule};
 impl Schedule for SchedulerRef {
     #[inline]
     fn schedule(task: Task) {
-        let unqueued = with_worker(|worker| match worker {
-            Some(worker) if worker.serves(task.scheduler()) => {
-                worker.push_woken(task);
-                None
-            }
-            _ => Some(task),
-        });
-        if let Some(task) = unqueued {
+        if let Err(task) = push_here(task, Worker::push_woken) {
             // Once queued, the task may be freed at any moment, and its reference with it.
             task.scheduler().clone().inject(task);
         }
@@ -117,16 +111,21 @@ impl SchedulerRef {
     }
 }
 
+/// Gives the task to this thread's worker, if that belongs to the task's runtime.
+#[inline(always)]
+fn push_here(task: Task, push: impl FnOnce(&Worker, Task)) -> Result<(), Task> {
+    with_worker(|worker| match worker {
+        Some(worker) if worker.serves(task.scheduler()) => {
+            push(worker, task);
+            Ok(())
+        }
+        _ => Err(task),
+    })
+}
+
 #[inline]
 fn start(task: Task) {
-    let unqueued = with_worker(|worker| match worker {
-        Some(worker) if worker.serves(task.scheduler()) => {
-            worker.push_spawned(task);
-            None
-        }
-        _ => Some(task),
-    });
-    if let Some(task) = unqueued {
+    if let Err(task) = push_here(task, Worker::push_spawned) {
         start_from_outside(task);
     }
 }

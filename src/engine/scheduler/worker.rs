@@ -6,9 +6,9 @@
 use std::cell::{Cell, RefCell};
 use std::task::Waker;
 
-use super::block_on::Root;
 use super::idle::Need;
 use super::maintain::Round;
+use super::root::Root;
 use super::search::Search;
 use super::stall::Timed;
 use super::{SchedulerRef, Seat, Task, context};
