@@ -129,10 +129,7 @@ impl Wheel {
         if !self.due.is_empty() {
             return self.base;
         }
-        let firsts = self
-            .levels()
-            .filter_map(|level| self.ring(level, self.occupied[level]).next());
-        firsts
+        self.soonest(&self.occupied)
             .map(|index| self.slots[index].earliest)
             .min()
             .unwrap_or(NEVER)
@@ -147,12 +144,12 @@ impl Wheel {
             self.ring(level, self.occupied[level])
                 .map(|index| &self.slots[index])
         };
-        let mut limit = self
+        let cascade = self
             .cascades()
             .map(|(start, _)| start)
             .min()
             .unwrap_or(NEVER);
-        let cascade = limit;
+        let mut limit = cascade;
         for level in self.levels() {
             for slot in slots(level) {
                 if slot.earliest > limit {
@@ -304,23 +301,25 @@ impl Wheel {
 
     /// The slot with the smallest floor.
     fn first_slot(&self) -> Option<(Key, usize)> {
-        let firsts = self
-            .levels()
-            .filter_map(|level| self.ring(level, self.occupied[level]).next());
-        firsts.map(|index| (self.slots[index].floor(), index)).min()
+        self.soonest(&self.occupied)
+            .map(|index| (self.slots[index].floor(), index))
+            .min()
     }
 
     /// When the first crowded slot of each level can cascade, and its index, from the lowest level up.
     fn cascades(&self) -> impl Iterator<Item = (Tick, usize)> {
-        let firsts = self
-            .levels()
-            .filter_map(|level| self.ring(level, self.crowded[level]).next());
-        firsts.map(|index| {
+        self.soonest(&self.crowded).map(|index| {
             (
                 cascade_start(self.slots[index].earliest, index / RING),
                 index,
             )
         })
+    }
+
+    /// The index of the soonest slot that `masks` names in each level, from the lowest level up.
+    fn soonest(&self, masks: &[u64; LEVELS]) -> impl Iterator<Item = usize> {
+        self.levels()
+            .filter_map(|level| self.ring(level, masks[level]).next())
     }
 
     fn levels(&self) -> impl Iterator<Item = usize> + use<> {
