@@ -15,31 +15,24 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `tokio` (default) | the half of Tokio that needs no runtime (`sync`, the I/O traits, `select!`), and `fs`, `process` and `signal` |
-//! | `tokio-compat` | a small Tokio runtime beside fusee's, for libraries that call Tokio directly |
-//! | `hyper`, `tower`, `quinn`, `futures-io`, `criterion` | the adapters in [`interop`] |
+//! | `futures-io`, `criterion` | the adapters in [`interop`] |
 //! | `tracing` | a span for each task and an event for each stall |
 
 #![deny(unsafe_code)]
 
 mod engine;
-#[cfg(feature = "tokio")]
 pub mod fs;
 pub mod interop;
 pub mod io;
 pub mod net;
-#[cfg(feature = "tokio")]
 pub mod process;
 pub mod runtime;
-#[cfg(feature = "tokio")]
 pub mod signal;
-#[cfg(feature = "tokio")]
 pub mod sync;
 pub mod task;
 pub mod time;
 
 pub use task::spawn;
-#[cfg(feature = "tokio")]
 pub use tokio::{join, pin, select, task_local, try_join};
 
 /// Runs an `async fn` on a new runtime.

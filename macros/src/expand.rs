@@ -142,16 +142,12 @@ fn build_runtime(role: Role, options: &Options) -> TokenStream {
     let worker_threads = options.worker_threads.iter();
     let start_paused = options.start_paused.iter();
     let name = options.name.iter();
-    let tokio_compat = options.tokio_compat.as_ref().filter(|wanted| wanted.value);
-    let tokio_compat =
-        tokio_compat.map(|wanted| quote_spanned!(wanted.span=> .enable_tokio_compat()));
     quote! {
         #fusee::runtime::Builder::#new
             .enable_all()
             #(.worker_threads(#worker_threads))*
             #(.start_paused(#start_paused))*
             #(.name(#name))*
-            #tokio_compat
             .#build
     }
 }
@@ -234,13 +230,5 @@ mod tests {
                 "remove `#[test]`",
             );
         }
-    }
-
-    #[test]
-    fn tokio_compat_is_enabled_only_on_request() {
-        let enabled = |list| expanded(Role::Main, list, FUNCTION).contains("enable_tokio_compat");
-        assert!(enabled("tokio_compat = true"));
-        assert!(!enabled("tokio_compat = false"));
-        assert!(!enabled(""));
     }
 }

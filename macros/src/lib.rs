@@ -18,7 +18,6 @@ use options::Role;
 /// | `worker_threads` | one for each CPU | The number of workers of the multi-thread flavour |
 /// | `start_paused` | `false` | Starts with the clock paused, in any flavour |
 /// | `name` | none | Names the runtime |
-/// | `tokio_compat` | `false` | Calls `Builder::enable_tokio_compat`, for libraries that call Tokio directly |
 /// | `crate` | `"fusee"` | The path to the crate, if it is renamed or re-exported |
 ///
 /// Any function other than `main` may take arguments. Each call builds a runtime of its own.

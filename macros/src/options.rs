@@ -26,7 +26,6 @@ pub(crate) struct Options {
     pub(crate) worker_threads: Option<LitInt>,
     pub(crate) start_paused: Option<LitBool>,
     pub(crate) name: Option<LitStr>,
-    pub(crate) tokio_compat: Option<LitBool>,
     pub(crate) crate_path: Option<Path>,
 }
 
@@ -58,11 +57,10 @@ impl Options {
             Some("worker_threads") => set(&mut self.worker_threads, option, "4", worker_count),
             Some("start_paused") => set(&mut self.start_paused, option, "true", Ok),
             Some("name") => set(&mut self.name, option, "\"server\"", runtime_name),
-            Some("tokio_compat") => set(&mut self.tokio_compat, option, "true", Ok),
             Some("crate") => set(&mut self.crate_path, option, "\"fusee\"", crate_path),
             _ => Err(option.error(
                 "unknown option: the options are `flavor`, `worker_threads`, `start_paused`, \
-                 `name`, `tokio_compat` and `crate`",
+                 `name` and `crate`",
             )),
         }
     }

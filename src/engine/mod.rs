@@ -6,9 +6,11 @@ pub(crate) mod contain;
 #[cfg(all(test, fusee_loom))]
 pub(crate) mod modelling;
 pub(crate) mod queue;
+pub(crate) mod random;
 pub(crate) mod reactor;
 pub(crate) mod ready_list;
 pub(crate) mod scheduler;
 pub(crate) mod sys;
 pub(crate) mod task;
 pub(crate) mod timer;
+pub(crate) mod waiting;

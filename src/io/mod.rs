@@ -15,16 +15,13 @@
 //! # }
 //! ```
 
-#[cfg(all(unix, feature = "tokio"))]
+#[cfg(unix)]
 mod at_exit;
-#[cfg(feature = "tokio")]
 pub(crate) mod blocking;
 mod interest;
-#[cfg(feature = "tokio")]
 pub(crate) mod os_handle;
 mod ready;
 mod registered;
-#[cfg(feature = "tokio")]
 mod stdio;
 #[cfg(unix)]
 pub mod unix;
@@ -32,7 +29,6 @@ pub mod unix;
 #[doc(no_inline)]
 pub use std::io::{Error, ErrorKind, Result, SeekFrom};
 
-#[cfg(feature = "tokio")]
 #[allow(deprecated)]
 pub use tokio::io::{
     AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncSeek, AsyncSeekExt, AsyncWrite,
@@ -45,6 +41,5 @@ pub use tokio::io::{
 pub use self::interest::Interest;
 pub use self::ready::Ready;
 pub(crate) use self::registered::Registered;
-#[cfg(feature = "tokio")]
 pub use self::stdio::{Stderr, Stdin, Stdout, stderr, stdin, stdout};
 pub(crate) use crate::engine::reactor::Direction;

@@ -62,34 +62,6 @@ impl Builder {
         self.set(|config| config.enable_time = true)
     }
 
-    /// Runs a small Tokio runtime beside this one, for libraries that call Tokio directly.
-    ///
-    /// Tokio's calls then work in any task, blocking job or destructor of this runtime, and fusee's
-    /// calls work in the tasks that those libraries spawn. Tokio's threads end with this runtime.
-    ///
-    /// Whatever goes through `tokio::spawn`, `tokio::time` or `tokio::net` stays on Tokio. It shares
-    /// one worker thread, its timers keep millisecond precision, and it ignores fusee's paused clock.
-    ///
-    /// This needs the `tokio-compat` feature.
-    ///
-    /// ```
-    /// use std::time::Duration;
-    ///
-    /// let runtime = fusee::runtime::Builder::new_multi_thread()
-    ///     .enable_all()
-    ///     .enable_tokio_compat()
-    ///     .build()?;
-    /// runtime.block_on(async {
-    ///     tokio::time::sleep(Duration::from_millis(1)).await;
-    ///     tokio::spawn(async { fusee::time::sleep(Duration::from_micros(100)).await }).await
-    /// })?;
-    /// # Ok::<(), std::io::Error>(())
-    /// ```
-    #[cfg(feature = "tokio-compat")]
-    pub fn enable_tokio_compat(&mut self) -> &mut Self {
-        self.set(|config| config.enable_tokio_compat = true)
-    }
-
     /// Sets the number of workers of a multi-thread runtime.
     ///
     /// The default is the variable `FUSEE_WORKER_THREADS`, else `TOKIO_WORKER_THREADS`, else the

@@ -59,6 +59,7 @@ impl Handle {
     /// Guards panic unless they are dropped in the reverse of the order they were made.
     pub fn enter(&self) -> EnterGuard<'_> {
         EnterGuard {
+            borrow: std::marker::PhantomData,
             _entered: context::enter(&self.scheduler),
         }
     }
@@ -142,7 +143,9 @@ impl fmt::Debug for Handle {
 /// Keeps a thread in a runtime. See [`Handle::enter`].
 #[must_use = "the thread leaves the runtime when the guard is dropped"]
 pub struct EnterGuard<'a> {
-    _entered: Entered<'a>,
+    _entered: Entered,
+    /// Outside the field with a destructor, so that the borrow may end before the guard does.
+    borrow: std::marker::PhantomData<&'a Handle>,
 }
 
 impl UnwindSafe for EnterGuard<'_> {}

@@ -8,7 +8,6 @@ mod id;
 mod join_error;
 mod join_handle;
 mod join_set;
-#[cfg(feature = "tokio")]
 mod limiter;
 mod local_set;
 mod spawn;
@@ -20,11 +19,9 @@ pub use id::{Id, id, try_id};
 pub use join_error::JoinError;
 pub use join_handle::{AbortHandle, JoinHandle};
 pub use join_set::JoinSet;
-#[cfg(feature = "tokio")]
 pub use limiter::Limiter;
 pub use local_set::{LocalEnterGuard, LocalSet, spawn_local};
 pub use spawn::{block_in_place, spawn, spawn_blocking};
 pub(crate) use spawn::{spawn_blocking_on, spawn_on};
-#[cfg(feature = "tokio")]
 pub use tokio::task::{LocalKey, futures};
 pub use yield_now::yield_now;

@@ -1,7 +1,5 @@
 //! Sockets, pipes and readiness, on loopback only.
 
-#![cfg(feature = "tokio")]
-
 #[path = "../support/mod.rs"]
 mod support;
 

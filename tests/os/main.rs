@@ -1,7 +1,5 @@
 //! Files, the standard streams, child processes and signals.
 
-#![cfg(feature = "tokio")]
-
 mod file;
 mod paths;
 #[cfg(unix)]

@@ -1,7 +1,5 @@
 //! Back-off, fan-in and the limiter, and the examples that are built on them.
 
-#![cfg(feature = "tokio")]
-
 #[path = "../support/polling.rs"]
 mod polling;
 #[path = "../support/mod.rs"]

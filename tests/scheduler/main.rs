@@ -1,7 +1,5 @@
 //! The promises of the scheduler and of shutdown, and the faults that other runtimes have had.
 
-#![cfg(feature = "tokio")]
-
 #[path = "../support/heap.rs"]
 mod heap;
 #[path = "../support/runtimes.rs"]

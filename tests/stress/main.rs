@@ -7,8 +7,6 @@
 //! `FUSEE_STRESS_SECONDS` sets the length of the run and `FUSEE_STRESS_SEED` its first round. A
 //! seed fixes the settings and the scripts, but not how threads interleave.
 
-#![cfg(feature = "tokio")]
-
 mod ledger;
 mod script;
 mod verdict;

@@ -1,7 +1,5 @@
 //! The promises of timers, and the faults that other runtimes' timers have had.
 
-#![cfg(feature = "tokio")]
-
 #[path = "../support/heap.rs"]
 mod heap;
 #[path = "../support/runtimes.rs"]

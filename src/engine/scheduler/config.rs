@@ -17,8 +17,6 @@ pub(crate) struct Config {
     pub(crate) local_to: Option<ThreadKey>,
     pub(crate) enable_io: bool,
     pub(crate) enable_time: bool,
-    #[cfg(feature = "tokio-compat")]
-    pub(crate) enable_tokio_compat: bool,
     pub(crate) start_paused: bool,
     pub(crate) timer_slack: Duration,
     /// `None` turns rescue off.
@@ -46,8 +44,6 @@ impl Default for Config {
             local_to: None,
             enable_io: false,
             enable_time: false,
-            #[cfg(feature = "tokio-compat")]
-            enable_tokio_compat: false,
             start_paused: false,
             timer_slack: Duration::from_millis(1),
             rescue_after: Some(Duration::from_micros(600)),

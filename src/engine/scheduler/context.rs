@@ -69,18 +69,7 @@ impl Drop for ModeGuard {
 }
 
 /// Makes `scheduler` this thread's runtime until the guard is dropped.
-pub(crate) fn enter(scheduler: &SchedulerRef) -> Entered<'_> {
-    #[cfg(feature = "tokio-compat")]
-    if let Some(tokio) = scheduler.tokio.get() {
-        let mut entered = enter_without_tokio(scheduler);
-        entered.tokio = tokio.enter();
-        return entered;
-    }
-    enter_without_tokio(scheduler)
-}
-
-/// Like [`enter`], but leaves Tokio's context alone, and so borrows nothing.
-pub(super) fn enter_without_tokio<'a>(scheduler: &SchedulerRef) -> Entered<'a> {
+pub(crate) fn enter(scheduler: &SchedulerRef) -> Entered {
     let seat = scheduler
         .0
         .seat
@@ -95,24 +84,20 @@ pub(super) fn enter_without_tokio<'a>(scheduler: &SchedulerRef) -> Entered<'a> {
             outer: context.current.replace(Some(scheduler.clone())),
             outer_wheel: WheelRef::make_current(wheel),
             depth: context.depth.get(),
-            #[cfg(feature = "tokio-compat")]
-            tokio: None,
             borrow: PhantomData,
         }
     })
 }
 
-pub(crate) struct Entered<'a> {
+pub(crate) struct Entered {
     outer: Option<SchedulerRef>,
     outer_wheel: Option<WheelRef>,
     depth: usize,
-    #[cfg(feature = "tokio-compat")]
-    tokio: Option<tokio::runtime::EnterGuard<'a>>,
     /// `Sync` and not `Send`.
-    borrow: PhantomData<std::sync::MutexGuard<'a, ()>>,
+    borrow: PhantomData<std::sync::MutexGuard<'static, ()>>,
 }
 
-impl Drop for Entered<'_> {
+impl Drop for Entered {
     fn drop(&mut self) {
         CONTEXT.with(|context| {
             if context.depth.get() != self.depth {

@@ -88,8 +88,6 @@ impl SchedulerRef {
             outside: Default::default(),
             pool: Pool::new(config.max_blocking_threads, config.thread_keep_alive).into(),
             threads: Default::default(),
-            #[cfg(feature = "tokio-compat")]
-            tokio: Default::default(),
             unretired: AtomicUsize::new(workers),
             config,
         };
@@ -110,11 +108,6 @@ impl SchedulerRef {
     }
 
     fn start_threads(&self, has_lookout: bool) -> io::Result<()> {
-        #[cfg(feature = "tokio-compat")]
-        if self.config.enable_tokio_compat {
-            let tokio = super::tokio_compat::TokioCompat::start(self)?;
-            self.tokio.get_or_init(|| tokio);
-        }
         for seat in 0..self.config.worker_threads.unwrap_or(0) {
             self.start_thread(Some(Job::Worker(seat)))?;
         }
@@ -191,10 +184,6 @@ impl SchedulerRef {
             worker.into_iter().for_each(Worker::retire);
         }
         drop(entered);
-        #[cfg(feature = "tokio-compat")]
-        if let Some(tokio) = self.tokio.get() {
-            return tokio.join(self, timeout);
-        }
         self.threads.join_all(timeout);
     }
 }
@@ -239,10 +228,6 @@ impl Worker {
         drop((self, injected));
         // AcqRel: the last worker sees all that the others did.
         if scheduler.unretired.fetch_sub(1, AcqRel) == 1 {
-            #[cfg(feature = "tokio-compat")]
-            if let Some(tokio) = scheduler.tokio.get() {
-                return tokio.stop();
-            }
             scheduler.close_drivers();
         }
     }

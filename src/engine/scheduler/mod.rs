@@ -26,8 +26,6 @@ mod search;
 mod spawn;
 mod stall;
 mod stats;
-#[cfg(feature = "tokio-compat")]
-mod tokio_compat;
 mod vacancy;
 mod watch;
 mod worker;
@@ -76,8 +74,6 @@ pub(crate) struct Scheduler {
     outside: CachePadded<OutsideStats>,
     pool: CachePadded<Pool<Job>>,
     threads: Arc<Threads>,
-    #[cfg(feature = "tokio-compat")]
-    tokio: std::sync::OnceLock<tokio_compat::TokioCompat>,
     /// Workers that have not retired. The last to retire shuts down the timers and the reactor.
     unretired: AtomicUsize,
 }

@@ -7,11 +7,37 @@ pub(crate) use real::*;
 
 #[cfg(not(all(test, fusee_loom)))]
 mod real {
-    pub(crate) use parking_lot::{Mutex, MutexGuard};
+    pub(crate) use std::sync::MutexGuard;
     pub(crate) use std::sync::atomic;
     pub(crate) use std::thread_local;
 
+    use std::sync::{PoisonError, TryLockError};
     use std::time::Duration;
+
+    /// std's mutex, without poisoning. Its waiters are known only to the kernel, so a forked child
+    /// inherits no table of threads that it does not have.
+    #[derive(Debug, Default)]
+    pub(crate) struct Mutex<T>(std::sync::Mutex<T>);
+
+    impl<T> Mutex<T> {
+        pub(crate) const fn new(value: T) -> Self {
+            Self(std::sync::Mutex::new(value))
+        }
+
+        #[inline]
+        pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
+            self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        }
+
+        #[inline]
+        pub(crate) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
+            match self.0.try_lock() {
+                Ok(guard) => Some(guard),
+                Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
+                Err(TryLockError::WouldBlock) => None,
+            }
+        }
+    }
 
     /// Waits for another thread that is about to make `done` true.
     pub(crate) fn spin_until(done: impl Fn() -> bool) {
@@ -31,20 +57,20 @@ mod real {
 
     /// A condition variable whose waits take and return the guard, as loom's do.
     #[derive(Default)]
-    pub(crate) struct Condvar(parking_lot::Condvar);
+    pub(crate) struct Condvar(std::sync::Condvar);
 
     impl Condvar {
         /// Waits for a notification, or for `timeout` if there is one.
         pub(crate) fn wait<'a, T>(
             &self,
-            mut guard: MutexGuard<'a, T>,
+            guard: MutexGuard<'a, T>,
             timeout: Option<Duration>,
         ) -> MutexGuard<'a, T> {
-            match timeout {
-                Some(timeout) => drop(self.0.wait_for(&mut guard, timeout)),
-                None => self.0.wait(&mut guard),
-            }
-            guard
+            let Some(timeout) = timeout else {
+                return self.0.wait(guard).unwrap_or_else(PoisonError::into_inner);
+            };
+            let waited = self.0.wait_timeout(guard, timeout);
+            waited.unwrap_or_else(PoisonError::into_inner).0
         }
 
         pub(crate) fn notify_one(&self) {

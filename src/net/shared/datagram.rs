@@ -32,7 +32,6 @@ macro_rules! receive_methods {
 
         #[doc = concat!("Like [`", stringify!($plain), "`](Self::", stringify!($plain), "),")]
         /// in poll form. Only the task that polled last for receiving is woken.
-        #[cfg(feature = "tokio")]
         pub fn $poll(
             &self,
             cx: &mut Context<'_>,
@@ -58,7 +57,6 @@ macro_rules! receive_methods {
 
         #[doc = concat!("Like [`", stringify!($from), "`](Self::", stringify!($from), "),")]
         /// in poll form. Only the task that polled last for receiving is woken.
-        #[cfg(feature = "tokio")]
         pub fn $poll_from(
             &self,
             cx: &mut Context<'_>,
@@ -111,21 +109,18 @@ macro_rules! datagram_methods {
         );
 
         /// Like [`recv`](Self::recv), appending to the spare room in `buf`.
-        #[cfg(feature = "tokio")]
         pub async fn recv_buf<B: bytes::BufMut>(&self, buf: &mut B) -> io::Result<usize> {
             let op = |_: &_| self.receive(&mut receive::Chunk(buf), Mode::Take);
             self.io.async_io(Interest::READABLE, op).await
         }
 
         /// Like [`try_recv`](Self::try_recv), appending to the spare room in `buf`.
-        #[cfg(feature = "tokio")]
         pub fn try_recv_buf<B: bytes::BufMut>(&self, buf: &mut B) -> io::Result<usize> {
             let op = |_: &_| self.receive(&mut receive::Chunk(buf), Mode::Take);
             self.io.try_io(Interest::READABLE, op)
         }
 
         /// Like [`recv_from`](Self::recv_from), appending to the spare room in `buf`.
-        #[cfg(feature = "tokio")]
         pub async fn recv_buf_from<B: bytes::BufMut>(
             &self,
             buf: &mut B,
@@ -135,7 +130,6 @@ macro_rules! datagram_methods {
         }
 
         /// Like [`try_recv_from`](Self::try_recv_from), appending to the spare room in `buf`.
-        #[cfg(feature = "tokio")]
         pub fn try_recv_buf_from<B: bytes::BufMut>(
             &self,
             buf: &mut B,

@@ -35,7 +35,6 @@ impl Buffer for [u8] {
     unsafe fn commit(&mut self, _len: usize) {}
 }
 
-#[cfg(feature = "tokio")]
 impl Buffer for crate::io::ReadBuf<'_> {
     #[inline]
     unsafe fn room(&mut self) -> &mut [MaybeUninit<u8>] {
@@ -52,10 +51,8 @@ impl Buffer for crate::io::ReadBuf<'_> {
 }
 
 /// The next chunk of a `BufMut`.
-#[cfg(feature = "tokio")]
 pub(crate) struct Chunk<'a, B>(pub(crate) &'a mut B);
 
-#[cfg(feature = "tokio")]
 impl<B: bytes::BufMut> Buffer for Chunk<'_, B> {
     #[inline]
     unsafe fn room(&mut self) -> &mut [MaybeUninit<u8>] {
@@ -147,14 +144,12 @@ pub(crate) fn recv_from(
 }
 
 /// A byte stream that can be read into any [`Buffer`].
-#[cfg(feature = "tokio")]
 pub(crate) trait ReadInto {
     /// Returns the length, and whether the read ended at a boundary between the sender's writes,
     /// in which case a short read does not mean that the stream is drained.
     fn read_into(&self, buffer: &mut impl Buffer) -> io::Result<(usize, bool)>;
 }
 
-#[cfg(feature = "tokio")]
 impl ReadInto for mio::net::TcpStream {
     #[inline]
     fn read_into(&self, buffer: &mut impl Buffer) -> io::Result<(usize, bool)> {
@@ -162,7 +157,7 @@ impl ReadInto for mio::net::TcpStream {
     }
 }
 
-#[cfg(all(unix, feature = "tokio"))]
+#[cfg(unix)]
 impl ReadInto for mio::net::UnixStream {
     /// A read ends wherever descriptors or credentials were attached. Given no room for those,
     /// `recvmsg` discards them as `recv` does, but owns up to it with `MSG_CTRUNC`.
@@ -189,7 +184,7 @@ impl ReadInto for mio::net::UnixStream {
     }
 }
 
-#[cfg(all(unix, feature = "tokio"))]
+#[cfg(unix)]
 impl ReadInto for mio::unix::pipe::Receiver {
     /// The writer may be in packet mode, which the reader has no way to tell.
     #[inline]

@@ -13,7 +13,6 @@ pub(crate) const STREAM_INTEREST: Interest = BOTH_WAYS.add(Interest::PRIORITY);
 pub(crate) const STREAM_INTEREST: Interest = BOTH_WAYS;
 
 /// Whether moving `moved` of `wanted` bytes shows that the kernel had no more data or room.
-#[cfg(feature = "tokio")]
 #[inline]
 pub(crate) fn stopped_short(moved: usize, wanted: usize) -> bool {
     // One call moves a little under 2 GiB at most, however much there is.
@@ -57,7 +56,6 @@ macro_rules! try_read_methods {
         }
 
         /// Like [`try_read`](Self::try_read), appending to `buf`.
-        #[cfg(feature = "tokio")]
         pub fn try_read_buf<B: bytes::BufMut>(&$self, buf: &mut B) -> std::io::Result<usize> {
             use $crate::net::shared::receive::{Chunk, ReadInto};
 
@@ -97,7 +95,6 @@ macro_rules! try_write_methods {
 /// `AsyncRead`. `$has_records` says whether every read may end at a boundary.
 macro_rules! impl_async_read {
     ($type:ty, $self:ident => $io:expr, has_records: $has_records:expr) => {
-        #[cfg(feature = "tokio")]
         impl $crate::io::AsyncRead for $type {
             fn poll_read(
                 $self: std::pin::Pin<&mut Self>,
@@ -123,7 +120,6 @@ macro_rules! impl_async_read {
 /// `AsyncWrite`. Nothing is buffered, so there is nothing to flush.
 macro_rules! impl_async_write {
     ($type:ty, $self:ident => $io:expr, shutdown: $shutdown:expr) => {
-        #[cfg(feature = "tokio")]
         impl $crate::io::AsyncWrite for $type {
             fn poll_write(
                 $self: std::pin::Pin<&mut Self>,

@@ -2,7 +2,6 @@
 
 use std::io;
 use std::net::SocketAddr;
-#[cfg(feature = "tokio")]
 use std::task::{Context, Poll};
 
 use crate::net::TcpStream;
@@ -18,7 +17,6 @@ macro_rules! peek_methods {
         }
 
         /// The same as [`TcpStream::poll_peek`].
-        #[cfg(feature = "tokio")]
         pub fn poll_peek(
             &mut self,
             cx: &mut Context<'_>,

@@ -77,7 +77,6 @@ impl TcpStream {
             .map(|io| TcpStream { io })
     }
 
-    #[cfg(feature = "tokio")]
     pub(super) fn has_records(&self) -> bool {
         false
     }
@@ -103,7 +102,6 @@ impl TcpStream {
     }
 
     /// The poll form of [`peek`](Self::peek). Only the task that polled last for reading is woken.
-    #[cfg(feature = "tokio")]
     pub fn poll_peek(
         &self,
         cx: &mut std::task::Context<'_>,

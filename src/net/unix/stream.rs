@@ -31,7 +31,6 @@ pub struct UnixStream {
     pub(super) io: Registered<mio::net::UnixStream>,
     /// Whether this is really a `SOCK_SEQPACKET` socket, which programs pass to `from_std` for
     /// want of a type of its own. Asked at the first short read.
-    #[cfg(feature = "tokio")]
     has_records: std::sync::OnceLock<bool>,
 }
 
@@ -90,12 +89,10 @@ impl UnixStream {
     fn assuming(stream: mio::net::UnixStream, assumed: Ready) -> io::Result<UnixStream> {
         Ok(UnixStream {
             io: Registered::assuming(stream, STREAM_INTEREST, assumed)?,
-            #[cfg(feature = "tokio")]
             has_records: std::sync::OnceLock::new(),
         })
     }
 
-    #[cfg(feature = "tokio")]
     pub(super) fn has_records(&self) -> bool {
         let kind = || socket2::SockRef::from(self).r#type().ok();
         *self

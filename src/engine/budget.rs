@@ -1,63 +1,45 @@
 //! The budget: how many operations one poll of a task may complete before it must yield.
 //!
 //! Without it, a loop over a socket or a timer that is always ready would hold its worker for ever.
-
-#[cfg(all(feature = "tokio", not(all(test, fusee_loom))))]
-mod channels;
-
-/// Without Tokio's channels there is no second budget to keep.
-#[cfg(not(all(feature = "tokio", not(all(test, fusee_loom)))))]
-mod channels {
-    pub(super) fn scope<R>(work: impl FnOnce() -> R) -> R {
-        work()
-    }
-    pub(super) use scope as unconstrained;
-
-    pub(super) fn refill() {}
-
-    pub(super) fn drain() {}
-
-    pub(super) fn has_remaining() -> bool {
-        true
-    }
-}
+//!
+//! The count only goes down, when an operation reports progress. An operation that is refused
+//! wakes its task, which the scheduler polls again with a full budget. A foreign executor inside
+//! the poll would be refused for ever instead, so after enough refusals the budget refills itself.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
 use std::task::{Context, Poll};
 
-const FULL: u8 = 128;
-const UNCONSTRAINED: u8 = u8::MAX;
+const FULL: i32 = 128;
+const UNCONSTRAINED: i32 = i32::MAX;
+/// Few tasks have this many futures to poll before they can return.
+const MOST_REFUSALS: i32 = 1 << 12;
 
 thread_local! {
-    static REMAINING: Cell<u8> = const { Cell::new(UNCONSTRAINED) };
+    /// Operations left or, below zero, refusals made.
+    static REMAINING: Cell<i32> = const { Cell::new(UNCONSTRAINED) };
 }
 
-/// Gives back the unit of budget that [`poll_proceed`] took, unless progress was made.
+/// Leave from [`poll_proceed`] for one operation, which costs nothing unless it makes progress.
 #[derive(Debug)]
 #[must_use]
-pub struct RestoreOnPending(Cell<u8>, PhantomData<*mut ()>);
+pub struct RestoreOnPending {
+    is_spent: Cell<bool>,
+    /// The budget belongs to a thread.
+    not_send: PhantomData<*mut ()>,
+}
 
 impl RestoreOnPending {
-    /// Keeps the unit spent, because the operation did some work.
+    /// Spends the unit of budget, because the operation did some work.
     #[inline]
     pub fn made_progress(&self) {
-        if self.0.replace(UNCONSTRAINED) == 1 {
-            channels::drain();
+        if !self.is_spent.replace(true) {
+            spend();
         }
     }
 }
 
-impl Drop for RestoreOnPending {
-    #[inline]
-    fn drop(&mut self) {
-        if self.0.get() != UNCONSTRAINED {
-            REMAINING.set(self.0.get());
-        }
-    }
-}
-
-/// Takes one unit of the task's budget. If none is left, wakes the task and is pending.
+/// Asks for leave to do one operation. If the task's budget is empty, wakes it and is pending.
 ///
 /// A hand-written future calls it before its work, so that it cannot starve other tasks.
 ///
@@ -72,43 +54,57 @@ impl Drop for RestoreOnPending {
 /// ```
 #[inline]
 pub fn poll_proceed(cx: &mut Context<'_>) -> Poll<RestoreOnPending> {
-    let remaining = REMAINING.get();
-    if remaining == 0 {
-        cx.waker().wake_by_ref();
+    if !has_budget_remaining() {
+        refuse(cx);
         return Poll::Pending;
     }
-    REMAINING.set(remaining - u8::from(remaining != UNCONSTRAINED));
-    Poll::Ready(RestoreOnPending(Cell::new(remaining), PhantomData))
+    Poll::Ready(RestoreOnPending {
+        is_spent: Cell::new(false),
+        not_send: PhantomData,
+    })
+}
+
+#[cold]
+fn refuse(cx: &mut Context<'_>) {
+    let count = REMAINING.get() - 1;
+    REMAINING.set(if count > -MOST_REFUSALS { count } else { FULL });
+    cx.waker().wake_by_ref();
+}
+
+#[inline]
+fn spend() {
+    let remaining = REMAINING.get();
+    REMAINING.set(remaining - i32::from((1..=FULL).contains(&remaining)));
 }
 
 /// Whether the task can complete another operation before it must yield.
 #[inline]
 pub fn has_budget_remaining() -> bool {
-    REMAINING.get() != 0 && channels::has_remaining()
+    REMAINING.get() > 0
 }
 
 /// Runs `work`, which may call [`refill`], and puts the caller's budget back afterwards.
 pub(crate) fn scope<R>(work: impl FnOnce() -> R) -> R {
     let _outer = Replaced(REMAINING.replace(FULL));
-    channels::scope(work)
+    work()
 }
 
 /// Starts a poll with a full budget. Only for use inside a [`scope`].
 #[inline]
 pub(crate) fn refill() {
     REMAINING.set(FULL);
-    channels::refill();
 }
 
 /// Runs `work` with no limit.
 pub(crate) fn unconstrained<R>(work: impl FnOnce() -> R) -> R {
     let _outer = Replaced(REMAINING.replace(UNCONSTRAINED));
-    channels::unconstrained(work)
+    work()
 }
 
-struct Replaced(u8);
+struct Replaced(i32);
 
 impl Drop for Replaced {
+    #[inline]
     fn drop(&mut self) {
         REMAINING.set(self.0);
     }

@@ -1,0 +1,79 @@
+//! What the task being polled is about to wait for, and at which line.
+//!
+//! `#[track_caller]` on a future's `poll` yields the line of the `.await`. A future that returns
+//! `Pending` notes that line here, and the task keeps the last note when its poll ends.
+
+use std::cell::Cell;
+use std::panic::Location;
+
+/// The kind of thing that a task waits on.
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+#[non_exhaustive]
+#[repr(u8)]
+pub enum Wait {
+    /// A future that is not fusee's.
+    Other,
+    /// A sleep or an interval.
+    Timer,
+    /// A socket, a pipe, a file, a child process or a signal.
+    Io,
+    /// A mutex, a read-write lock, a semaphore, a barrier or a cell.
+    Lock,
+    /// A channel or a notification.
+    Channel,
+    /// Another task.
+    Task,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Note {
+    pub(crate) wait: Wait,
+    pub(crate) line: Option<&'static Location<'static>>,
+}
+
+impl Note {
+    const BLANK: Self = Self {
+        wait: Wait::Other,
+        line: None,
+    };
+}
+
+thread_local! {
+    static LAST: Cell<Note> = const { Cell::new(Note::BLANK) };
+}
+
+/// Call just before returning `Pending`.
+#[inline]
+#[track_caller]
+pub(crate) fn note(wait: Wait) {
+    let line = Location::caller();
+    // A deadline beside another wait says less than that wait does.
+    let is_beside = |other: &Location<'_>| std::ptr::eq(line, other) || is_forwarding(line);
+    if wait != Wait::Timer || !LAST.get().line.is_some_and(is_beside) {
+        let line = Some(line);
+        LAST.set(Note { wait, line });
+    }
+}
+
+/// Call before returning `Pending` for other futures. It gives them a line, if they had none.
+#[inline]
+#[track_caller]
+pub(crate) fn pass_through() {
+    let last = LAST.get();
+    if last.line.is_none_or(is_forwarding) {
+        let line = Some(Location::caller());
+        LAST.set(Note { line, ..last });
+    }
+}
+
+/// Whether this is the standard library polling through a `&mut` or a `Pin`.
+#[inline]
+fn is_forwarding(line: &Location<'_>) -> bool {
+    line.file().ends_with("future/future.rs")
+}
+
+/// The last note, which is then forgotten.
+#[inline]
+pub(crate) fn take() -> Note {
+    LAST.replace(Note::BLANK)
+}
