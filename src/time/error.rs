@@ -8,7 +8,7 @@ pub struct Elapsed(pub(crate) ());
 
 impl fmt::Display for Elapsed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the deadline has elapsed")
+        f.write_str("deadline has elapsed")
     }
 }
 
@@ -66,9 +66,11 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self.0 {
-            Cause::Shutdown => "the timer's runtime has shut down",
-            Cause::AtCapacity => "there is no room for another timer",
-            Cause::Invalid => "the timer's deadline is out of range",
+            Cause::Shutdown => {
+                "the timer is shutdown, must be called from the context of Tokio runtime"
+            }
+            Cause::AtCapacity => "timer is at capacity and cannot create a new entry",
+            Cause::Invalid => "timer duration exceeds maximum duration",
         })
     }
 }

@@ -1,9 +1,11 @@
 //! Ticks at a fixed period, and what to do about ticks that are missed.
 
-use std::future::poll_fn;
+use std::marker::PhantomPinned;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
+
+use pin_project_lite::pin_project;
 
 use super::{Instant, Sleep, sleep_until};
 
@@ -121,12 +123,16 @@ impl Interval {
     /// # Cancel safety
     ///
     /// A cancelled call uses up no tick.
-    pub async fn tick(&mut self) -> Instant {
-        poll_fn(|cx| self.poll_tick(cx)).await
+    pub fn tick(&mut self) -> impl Future<Output = Instant> {
+        NextTick {
+            interval: self,
+            pinned: PhantomPinned,
+        }
     }
 
     /// Polls [`tick`](Self::tick). Only the waker of the latest call is woken, and only if that
     /// call gave `Pending`.
+    #[track_caller]
     pub fn poll_tick(&mut self, cx: &mut Context<'_>) -> Poll<Instant> {
         if let Some(next_tick) = self.next_tick {
             self.reset_at(next_tick);
@@ -194,6 +200,24 @@ impl Interval {
         } else {
             now.saturating_add(self.period - remainder(lateness, self.period))
         }
+    }
+}
+
+pin_project! {
+    struct NextTick<'a> {
+        interval: &'a mut Interval,
+        // Tokio's is not `Unpin`.
+        #[pin]
+        pinned: PhantomPinned,
+    }
+}
+
+impl Future for NextTick<'_> {
+    type Output = Instant;
+
+    #[track_caller]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Instant> {
+        self.project().interval.poll_tick(cx)
     }
 }
 

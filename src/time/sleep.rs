@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::pin::Pin;
-use std::task::{Context, Poll, Waker, ready};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use pin_project_lite::pin_project;
@@ -11,6 +11,7 @@ use super::Instant;
 use crate::engine::budget;
 use crate::engine::scheduler::context;
 use crate::engine::timer::{ShutDown, Timer};
+use crate::engine::waiting::{self, Wait};
 
 /// Waits until `duration` has passed, counted from this call.
 ///
@@ -90,7 +91,7 @@ impl Sleep {
         self.timer.deadline().into()
     }
 
-    /// Whether the timer has fired. One that was never polled has not.
+    /// Whether the sleep has ended. It starts to count for this once it is polled or reset.
     pub fn is_elapsed(&self) -> bool {
         self.timer.is_elapsed()
     }
@@ -119,8 +120,13 @@ impl Future for Sleep {
     type Output = ();
 
     #[inline]
+    #[track_caller]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        ready!(poll_timer(self.project().timer, cx.waker()));
+        let Poll::Ready(fired) = self.project().timer.poll(cx.waker()) else {
+            waiting::note(Wait::Timer);
+            return Poll::Pending;
+        };
+        fired.unwrap_or_else(shut_down);
         budget::poll_proceed(cx).map(|unit| unit.made_progress())
     }
 }
@@ -133,15 +139,8 @@ impl fmt::Debug for Sleep {
     }
 }
 
-#[inline]
-pub(super) fn poll_timer(timer: Pin<&mut Timer>, waker: &Waker) -> Poll<()> {
-    timer
-        .poll(waker)
-        .map(|fired| fired.unwrap_or_else(|ShutDown| shut_down()))
-}
-
 #[cold]
-fn shut_down() -> ! {
+pub(super) fn shut_down(_: ShutDown) {
     panic!(
         "this timer's fusee runtime has shut down, so it can never fire; keep the runtime alive, or make the timer on the runtime that awaits it"
     )

@@ -9,10 +9,11 @@ use pin_project_lite::pin_project;
 
 use super::Instant;
 use super::error::Elapsed;
-use super::sleep::poll_timer;
+use super::sleep::shut_down;
 use crate::engine::budget;
 use crate::engine::scheduler::context;
 use crate::engine::timer::Timer;
+use crate::engine::waiting;
 
 /// Gives `future` until `duration` has passed, counted from this call.
 ///
@@ -113,13 +114,26 @@ impl<T: Future> Future for Timeout<T> {
     type Output = Result<T::Output, Elapsed>;
 
     #[inline]
+    #[track_caller]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
-        if let Poll::Ready(output) = this.future.poll(cx) {
-            return Poll::Ready(Ok(output));
-        }
         let seen_elapsed = this.timer.was_ready();
-        ready!(poll_timer(this.timer.as_mut(), cx.waker()));
+        loop {
+            // A reply may have come between the future's poll and the timer's, so only a poll that
+            // began after the timer fired shows that none came in time.
+            let is_last_poll = this.timer.has_fired();
+            if let Poll::Ready(output) = this.future.as_mut().poll(cx) {
+                return Poll::Ready(Ok(output));
+            }
+            let Poll::Ready(fired) = this.timer.as_mut().poll_after_io(cx.waker()) else {
+                waiting::pass_through();
+                return Poll::Pending;
+            };
+            fired.unwrap_or_else(shut_down);
+            if is_last_poll {
+                break;
+            }
+        }
         // A loop of timeouts must yield, and a future that got no budget deserves another poll. But
         // one yield is enough: a future that spends the budget every time must not outlive its deadline.
         if budget::has_budget_remaining() {

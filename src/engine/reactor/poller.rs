@@ -78,8 +78,7 @@ impl Poller {
         }
         self.set_timer(worker, now, deadline);
         let timeout = deadline
-            .filter(|_| !PollTimer::ENDS_WAITS)
-            .map(|deadline| Duration::from_nanos(deadline - now));
+            .and_then(|deadline| PollTimer::timeout_for(Duration::from_nanos(deadline - now)));
         poll(&mut self.poll, &mut self.events, timeout)
     }
 

@@ -46,7 +46,7 @@ impl Worker {
         let decide = || match self
             .scheduler
             .wheels()
-            .map(|wheel| time.next_deadline(wheel))
+            .map(|wheel| wheel.next_deadline())
             .min()
         {
             _ if !ready.is_empty() || self.has_outside_work() => Advance::FoundWork,

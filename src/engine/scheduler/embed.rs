@@ -59,7 +59,7 @@ impl Worker {
     /// How soon the host should turn again, if no event comes.
     fn next_turn(&self) -> Option<Duration> {
         let scheduler = &self.scheduler;
-        let next_wake = scheduler.time.next_wake(&self.seat().wheel);
+        let next_wake = self.seat().wheel.next_wake();
         if self.has_own_work() || self.has_outside_work() {
             Some(Duration::ZERO)
         } else if next_wake == NEVER {

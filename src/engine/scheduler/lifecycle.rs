@@ -30,7 +30,7 @@ use crate::engine::queue::{Backlog, run_queue};
 use crate::engine::sys::sync::atomic::AtomicUsize;
 use crate::engine::sys::sync::atomic::Ordering::{AcqRel, Relaxed};
 use crate::engine::task::LiveTasks;
-use crate::engine::timer::{OwnedWheel, TimeDriver, nanos};
+use crate::engine::timer::{TimeDriver, nanos};
 
 pub(crate) fn next_runtime_id() -> NonZeroU64 {
     static RUNTIMES: AtomicU64 = AtomicU64::new(0);
@@ -65,7 +65,7 @@ impl SchedulerRef {
                 let parker = Arc::new(Parker::new(index, driver.clone()));
                 let seat = Seat {
                     stealer,
-                    wheel: OwnedWheel::new(&time, max_slack, parker.clone().into()),
+                    wheel: time.new_wheel(max_slack, parker.clone()),
                     parker,
                     live_tasks: LiveTasks::new(),
                     vacancy: Default::default(),

@@ -163,7 +163,7 @@ impl Scheduler {
     /// When the first of the stuck workers' wheels needs maintenance.
     pub(super) fn stuck_next_wake(&self) -> Tick {
         self.stuck_seats()
-            .map(|seat| self.time.next_wake(&seat.wheel))
+            .map(|seat| seat.wheel.next_wake())
             .min()
             .unwrap_or(NEVER)
     }

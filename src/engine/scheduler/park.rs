@@ -30,7 +30,7 @@ impl Worker {
         let now = real_now();
         let next_wake = self.plan_park(now);
         if next_wake <= time.now_at(now) {
-            time.end_park(&seat.wheel);
+            seat.wheel.end_park();
             hooks.on_thread_unpark.call();
             return self.maintain_at(now);
         }
@@ -82,7 +82,9 @@ impl Worker {
     /// Returns the worker's `next_wake`, by the runtime's clock.
     pub(super) fn plan_park(&self, real_now: Tick) -> Tick {
         let time = &self.scheduler.time;
-        time.plan_park(&self.seat().wheel, time.now_at(real_now))
+        self.seat()
+            .wheel
+            .begin_park(time.now_at(real_now))
             .min(self.scheduler.stuck_next_wake())
     }
 
@@ -98,7 +100,7 @@ impl Worker {
     /// Returns whether another thread asked for the worker.
     pub(super) fn leave_idle(&self, now: Tick) -> bool {
         let (scheduler, seat) = (&self.scheduler, self.seat());
-        scheduler.time.end_park(&seat.wheel);
+        seat.wheel.end_park();
         seat.pulse.park_or_unpark();
         self.round.restart(now);
         self.searching.set(true);

@@ -14,12 +14,13 @@ use std::task::{Wake, Waker};
 use std::time::Duration;
 
 use super::driver::Driver;
+use crate::engine::contain::wake_all;
 use crate::engine::sys::precisely;
 use crate::engine::sys::sync::atomic::AtomicU8;
 use crate::engine::sys::sync::atomic::Ordering::AcqRel;
 use crate::engine::sys::sync::atomic::Ordering::Acquire;
 use crate::engine::sys::sync::{Condvar, Mutex};
-use crate::engine::timer::{Tick, real_now};
+use crate::engine::timer::{Tick, WheelOwner, real_now};
 
 const AWAKE: u8 = 0;
 const NOTIFIED: u8 = 1;
@@ -121,6 +122,22 @@ impl Parker {
             IN_POLLER => self.driver.wake(),
             _ => {}
         }
+    }
+}
+
+impl WheelOwner for Parker {
+    fn unpark(&self) {
+        self.unpark();
+    }
+
+    fn look_at_io(&self, _: Tick) -> bool {
+        if !self.driver.has_sources() {
+            return true;
+        }
+        let mut ready = Vec::new();
+        let looked = (self.driver.try_lock()).map(|mut driver| driver.poll_now(&mut ready));
+        wake_all(&mut ready);
+        looked.is_some()
     }
 }
 

@@ -10,18 +10,31 @@ use mio::unix::SourceFd;
 use rustix::thread::{current_timer_slack, set_current_timer_slack};
 use rustix::time::{self, Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec};
 
+use super::named;
+
 struct TimerFd(OwnedFd);
 
 impl TimerFd {
+    /// It sets the timer once, so that a sandbox that forbids that shows here.
     fn new() -> io::Result<Self> {
-        Ok(Self(time::timerfd_create(
-            TimerfdClockId::Monotonic,
-            TimerfdFlags::CLOEXEC,
-        )?))
+        let created = time::timerfd_create(TimerfdClockId::Monotonic, TimerfdFlags::CLOEXEC);
+        let timer = Self(named("timerfd_create", created)?);
+        timer.try_set(Duration::ZERO, Duration::ZERO)?;
+        Ok(timer)
     }
 
     /// Zero for `first` stops the timer, and zero for `period` makes it expire once.
     fn set(&self, first: Duration, period: Duration) {
+        if let Err(error) = self.try_set(first, period) {
+            // A panic would end only this worker, and leave every timer hanging.
+            eprintln!(
+                "fusee cannot keep time: {error}; allow that call, and leave its descriptor open"
+            );
+            std::process::abort();
+        }
+    }
+
+    fn try_set(&self, first: Duration, period: Duration) -> io::Result<()> {
         let timespec = |duration: Duration| Timespec {
             tv_sec: duration.as_secs().min(i32::MAX as u64) as _,
             tv_nsec: duration.subsec_nanos() as _,
@@ -30,8 +43,8 @@ impl TimerFd {
             it_value: timespec(first),
             it_interval: timespec(period),
         };
-        time::timerfd_settime(&self.0, TimerfdTimerFlags::empty(), &setting)
-            .expect("an open timerfd takes any valid time");
+        let set = time::timerfd_settime(&self.0, TimerfdTimerFlags::empty(), &setting);
+        named("timerfd_settime", set).map(drop)
     }
 }
 
@@ -72,17 +85,17 @@ impl Alarm {
 pub(crate) struct PollTimer(TimerFd);
 
 impl PollTimer {
-    /// Whether the timer ends a wait by itself, so that the wait needs no timeout.
-    pub(crate) const ENDS_WAITS: bool = true;
-
     pub(crate) fn new(registry: &mio::Registry, token: mio::Token) -> io::Result<Self> {
         let timer = TimerFd::new()?;
-        registry.register(
-            &mut SourceFd(&timer.0.as_raw_fd()),
-            token,
-            mio::Interest::READABLE,
-        )?;
+        let source = &mut SourceFd(&timer.0.as_raw_fd());
+        let registered = registry.register(source, token, mio::Interest::READABLE);
+        named("epoll_ctl", registered)?;
         Ok(Self(timer))
+    }
+
+    /// The timeout that a wait needs to end after `delay`: none, since the timer ends it.
+    pub(crate) fn timeout_for(_delay: Duration) -> Option<Duration> {
+        None
     }
 
     /// Replaces the pending expiry. `delay` is not zero.

@@ -23,6 +23,7 @@ mod models;
 )]
 mod os;
 mod prefetch;
+mod refusal;
 mod short_lock;
 mod spinner;
 pub(crate) mod sync;
@@ -34,6 +35,7 @@ pub(crate) use mio::{Poll, Waker as PollWaker};
 pub(crate) use modelled_poll::{Poll, PollWaker, cause_event};
 pub(crate) use os::{Alarm, PollTimer, coarse_clock, cycles, cycles_are_trusted, precisely};
 pub(crate) use prefetch::prefetch;
+pub(crate) use refusal::named;
 pub(crate) use short_lock::ShortLock;
 pub(crate) use spinner::Spinner;
 pub(crate) use waker_slot::WakerSlot;

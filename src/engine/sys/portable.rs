@@ -55,11 +55,13 @@ impl Alarm {
 pub(crate) struct PollTimer;
 
 impl PollTimer {
-    /// Whether the timer ends a wait by itself, so that the wait needs no timeout.
-    pub(crate) const ENDS_WAITS: bool = false;
-
     pub(crate) fn new(_: &mio::Registry, _: mio::Token) -> io::Result<Self> {
         Ok(Self)
+    }
+
+    /// The timeout that a wait needs to end after `delay`, or sooner: `kqueue` refuses a long one.
+    pub(crate) fn timeout_for(delay: Duration) -> Option<Duration> {
+        Some(delay.min(Duration::from_secs(24 * 3600)))
     }
 
     pub(crate) fn set(&self, _: Option<Duration>) {}

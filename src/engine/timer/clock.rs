@@ -1,12 +1,13 @@
 //! Time as a number, and the clock of one runtime: real, paused, or running with an offset.
 
 use std::sync::LazyLock;
+use std::sync::atomic::AtomicU32;
 use std::time::{Duration, Instant};
 
 use crate::engine::sys::sync::atomic::AtomicU64;
 use crate::engine::sys::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
-/// Nanoseconds since [`START`].
+/// Nanoseconds, counted so that [`START`] is [`START_TICK`].
 pub(crate) type Tick = u64;
 
 /// Later than every deadline.
@@ -15,14 +16,11 @@ pub(crate) const NEVER: Tick = Tick::MAX;
 /// The latest deadline, about 270 years on. Adding slack or an offset to it cannot overflow.
 pub(super) const LAST: Tick = (1 << 63) - 1;
 
-/// Tick zero. One start serves the process, so a timer can outlive its runtime.
-///
-/// It lies years back where the system allows, so that past instants convert exactly too.
-pub(super) static START: LazyLock<Instant> = LazyLock::new(|| {
-    let now = Instant::now();
-    now.checked_sub(Duration::from_nanos(1 << 59))
-        .unwrap_or(now)
-});
+/// One start serves the process, so a timer can outlive its runtime.
+static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+/// Leaves 18 years of ticks for instants from before the start.
+const START_TICK: Tick = 1 << 59;
 
 /// `duration` in ticks, saturating.
 #[inline]
@@ -36,9 +34,29 @@ pub(crate) fn nanos(duration: Duration) -> u64 {
 pub(crate) fn real_now() -> Tick {
     if cfg!(all(test, fusee_loom)) {
         // A model must repeat exactly, so time stands still in it.
-        return 1 << 59;
+        return START_TICK;
     }
-    nanos(START.elapsed())
+    START_TICK + nanos(START.elapsed())
+}
+
+/// Saturates at both ends.
+#[inline]
+pub(super) fn instant_to_tick(instant: Instant) -> Tick {
+    match instant.checked_duration_since(*START) {
+        Some(since) => START_TICK.saturating_add(nanos(since)),
+        None => START_TICK.saturating_sub(nanos(*START - instant)),
+    }
+}
+
+#[inline]
+pub(super) fn tick_to_instant(tick: Tick) -> Instant {
+    let distance = Duration::from_nanos(tick.abs_diff(START_TICK));
+    if tick >= START_TICK {
+        *START + distance
+    } else {
+        // Only an instant gives so early a tick, so the system can represent it.
+        *START - distance
+    }
 }
 
 /// The deadline `length` after `now`.
@@ -52,6 +70,7 @@ pub(super) fn deadline_after(now: Tick, length: u64) -> Tick {
 }
 
 pub(super) struct Clock {
+    runtime: u32,
     /// The time while paused, else [`NEVER`].
     paused_at: AtomicU64,
     /// Added, wrapping, to real time while running.
@@ -60,10 +79,18 @@ pub(super) struct Clock {
 
 impl Clock {
     pub(super) fn new() -> Self {
+        static RUNTIMES: AtomicU32 = AtomicU32::new(0);
         Self {
+            // Relaxed: any unique number will do.
+            runtime: RUNTIMES.fetch_add(1, Relaxed),
             paused_at: AtomicU64::new(NEVER),
             offset: AtomicU64::new(0),
         }
+    }
+
+    /// A number that tells this clock's runtime from the others of the process.
+    pub(super) fn runtime(&self) -> u32 {
+        self.runtime
     }
 
     #[inline]

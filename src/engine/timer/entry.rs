@@ -1,9 +1,9 @@
 //! The part of a timer that a wheel links, and the protocol between its two sides.
 //!
-//! | phase  | `place`         | `filing`            | `waker`                            |
+//! | phase  | `slot`          | `filing`            | `waker`                            |
 //! |--------|-----------------|---------------------|------------------------------------|
 //! | idle   | meaningless     | the owner's         | empty                              |
-//! | linked | a slot, or due  | the wheel's, locked | full; replaced only under the lock |
+//! | linked | a slot's index  | the wheel's, locked | full; replaced only under the lock |
 //! | fired  | `FIRED`         | the owner's         | gone to the firer                  |
 //!
 //! Storing `FIRED` is the wheel's last touch, because an owner who sees it frees the entry without
@@ -27,45 +27,34 @@ use crate::engine::sys::sync::UnsafeCell;
 use crate::engine::sys::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::engine::sys::sync::atomic::{AtomicU32, AtomicU64};
 
-const DUE: u32 = 1 << 31;
 const FIRED: u32 = u32::MAX;
 
-/// The order of firing: by deadline, then by when the timer was armed.
-pub(super) type Key = (Tick, u64);
-
-/// Where a wheel keeps an entry.
-#[derive(Clone, Copy)]
-pub(super) enum Place {
-    Slot(usize),
-    Due(usize),
-}
-
 /// What a wheel records in an entry.
-// Packed, so that `place` fills what would be padding.
+// Packed, so that `slot` fills what would be padding.
 #[repr(Rust, packed(4))]
-pub(super) struct Filing {
-    pub(super) previous: Option<Linked>,
-    pub(super) next: Option<Linked>,
-    /// The deadline here is the one filed, which the owner may have moved later since.
-    pub(super) key: Key,
+struct Filing {
+    previous: Option<Linked>,
+    next: Option<Linked>,
+    /// The deadline that the entry is filed under. The owner may have moved its own later since.
+    deadline: Tick,
     /// How long the timer may wait for others.
-    pub(super) slack: u32,
+    slack: u32,
 }
 
 #[repr(C)]
 pub(super) struct Entry {
     /// Only the owner writes it. Relaxed: see the module's last paragraph.
     deadline: AtomicU64,
-    pub(super) filing: UnsafeCell<Filing>,
+    filing: UnsafeCell<Filing>,
     /// Relaxed, except for `FIRED`: the wheel's lock orders the other values.
-    place: AtomicU32,
-    pub(super) waker: WakerSlot,
+    slot: AtomicU32,
+    waker: WakerSlot,
     _pinned: PhantomPinned,
 }
 
 // SAFETY: the table above gives each field to one thread at a time, and a waker is `Send`.
 unsafe impl Send for Entry {}
-// SAFETY: the safe methods that take `&self` touch only the atomics.
+// SAFETY: the safe methods that take `&self` only read, and only atomics or a fired entry.
 unsafe impl Sync for Entry {}
 
 impl Entry {
@@ -76,10 +65,10 @@ impl Entry {
             filing: UnsafeCell::new(Filing {
                 previous: None,
                 next: None,
-                key: (0, 0),
+                deadline,
                 slack,
             }),
-            place: AtomicU32::new(0),
+            slot: AtomicU32::new(0),
             waker: WakerSlot::empty(),
             _pinned: PhantomPinned,
         }
@@ -100,13 +89,37 @@ impl Entry {
     #[inline]
     pub(super) fn has_fired(&self) -> bool {
         // Acquire: pairs with `Linked::fire`, and hands the entry back to its owner.
-        self.place.load(Acquire) == FIRED
+        self.slot.load(Acquire) == FIRED
+    }
+
+    /// Whether an entry that was linked has fired for its deadline, not an older one or a shutdown.
+    #[inline]
+    pub(super) fn has_expired(&self) -> bool {
+        // SAFETY: a fired entry's filing is its owner's, who writes it only after linking it again,
+        // or through `update_slack`, and does neither while it is shared.
+        let filed = || self.filing.with(|filing| unsafe { (*filing).deadline });
+        self.has_fired() && filed() == self.deadline()
+    }
+
+    /// # Safety
+    ///
+    /// The entry is not linked, and the caller has it to itself.
+    #[inline]
+    pub(super) unsafe fn update_slack(&self, update: impl FnOnce(u32) -> u32) {
+        // SAFETY: an unlinked entry's filing is its owner's.
+        self.filing
+            .with_mut(|filing| unsafe { (*filing).slack = update((*filing).slack) });
+    }
+
+    #[inline]
+    pub(super) fn waker(&self) -> &WakerSlot {
+        &self.waker
     }
 }
 
 /// A wheel's pointer to an entry that it links.
 ///
-/// Its methods are safe because of one rule, which `wheel`, `slot` and `due` keep: copies exist
+/// Its methods are safe because of one rule, which `wheel` and `slot` keep: copies exist
 /// only inside the wheel and in calls on it, and none is used after its entry is removed or fired.
 #[derive(Clone, Copy)]
 pub(super) struct Linked(NonNull<Entry>);
@@ -118,7 +131,7 @@ impl Linked {
     /// # Safety
     ///
     /// The entry holds a waker, and stays where it is until the wheel that receives this pointer
-    /// has removed or fired it. The caller has that wheel to itself.
+    /// has refused, removed or fired it. The pointer is used only under that wheel's lock.
     #[inline]
     pub(super) unsafe fn new(entry: &Entry) -> Self {
         Self(NonNull::from(entry))
@@ -132,7 +145,7 @@ impl Linked {
 
     /// `edit` must not reach this same entry again.
     #[inline]
-    pub(super) fn filing<R>(self, edit: impl FnOnce(&mut Filing) -> R) -> R {
+    fn filing<R>(self, edit: impl FnOnce(&mut Filing) -> R) -> R {
         // SAFETY: a linked entry's filing belongs to whoever has the wheel.
         self.entry()
             .filing
@@ -140,8 +153,38 @@ impl Linked {
     }
 
     #[inline]
-    pub(super) fn key(self) -> Key {
-        self.filing(|filing| filing.key)
+    pub(super) fn previous(self) -> Option<Linked> {
+        self.filing(|filing| filing.previous)
+    }
+
+    #[inline]
+    pub(super) fn set_previous(self, previous: Option<Linked>) {
+        self.filing(|filing| filing.previous = previous);
+    }
+
+    #[inline]
+    pub(super) fn next(self) -> Option<Linked> {
+        self.filing(|filing| filing.next)
+    }
+
+    #[inline]
+    pub(super) fn set_next(self, next: Option<Linked>) {
+        self.filing(|filing| filing.next = next);
+    }
+
+    #[inline]
+    pub(super) fn filed_deadline(self) -> Tick {
+        self.filing(|filing| filing.deadline)
+    }
+
+    #[inline]
+    pub(super) fn slack(self) -> u32 {
+        self.filing(|filing| filing.slack)
+    }
+
+    #[inline]
+    pub(super) fn file_under(self, deadline: Tick, slack: u32) {
+        self.filing(|filing| (filing.deadline, filing.slack) = (deadline, slack));
     }
 
     /// The deadline that the owner wants now.
@@ -151,20 +194,13 @@ impl Linked {
     }
 
     #[inline]
-    pub(super) fn place(self) -> Place {
-        match self.entry().place.load(Relaxed) {
-            index @ 0..DUE => Place::Slot(index as usize),
-            index => Place::Due((index - DUE) as usize),
-        }
+    pub(super) fn slot(self) -> usize {
+        self.entry().slot.load(Relaxed) as usize
     }
 
     #[inline]
-    pub(super) fn set_place(self, place: Place) {
-        let place = match place {
-            Place::Slot(index) => index as u32,
-            Place::Due(index) => index as u32 + DUE,
-        };
-        self.entry().place.store(place, Relaxed);
+    pub(super) fn set_slot(self, index: usize) {
+        self.entry().slot.store(index as u32, Relaxed);
     }
 
     /// Hands an entry that is in no list any more back to its owner.
@@ -172,7 +208,7 @@ impl Linked {
     pub(super) fn fire(self) -> Waker {
         // SAFETY: a linked entry holds a waker, and `FIRED` tells the owner that it is gone.
         let waker = unsafe { self.entry().waker.take() };
-        self.entry().place.store(FIRED, Release);
+        self.entry().slot.store(FIRED, Release);
         waker
     }
 }

@@ -12,9 +12,9 @@ use std::time::{Duration, Instant};
 use super::clock::{LAST, Tick, deadline_after, nanos};
 use super::driver::TimeDriver;
 use super::entry::{Entry, Linked};
-use super::estimate::real_now_or_much_later;
-use super::lease::{Lease, WheelRef};
-use super::wheel::slack_for;
+use super::estimate::{real_now_or_later, real_now_or_much_later};
+use super::lease::WheelRef;
+use super::wheel::{Refusal, Wheel, slack_for};
 
 /// A timer at least this long may start from an estimate of the present.
 const ESTIMATED: u64 = 5_000_000;
@@ -29,10 +29,12 @@ pub(crate) struct ShutDown;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
-    /// Not linked.
-    Idle,
-    /// Not linked, and its first poll only yields.
+    /// Not linked, and never polled.
+    New,
+    /// Like `New`, and its first poll only yields.
     Yielding,
+    /// Not linked, since it was reset or has yielded.
+    Idle,
     /// Linked, unless the entry says that it has fired.
     Armed,
     Elapsed,
@@ -42,7 +44,7 @@ pub(crate) struct Timer {
     entry: Entry,
     wheel: WheelRef,
     phase: Phase,
-    /// Counts up to a look at the clock, and on to the next if that found the timer overdue.
+    /// Counts up to a look at the clock.
     polls: u8,
 }
 
@@ -62,8 +64,8 @@ impl Timer {
     #[inline]
     pub(crate) fn after_at_least(wheel: WheelRef, length: Duration) -> Self {
         let length = nanos(length);
-        let now = if length >= ESTIMATED {
-            wheel.now_or_later()
+        let now = if length >= ESTIMATED && !wheel.is_virtual() {
+            real_now_or_later()
         } else {
             wheel.now()
         };
@@ -80,7 +82,7 @@ impl Timer {
         Self {
             entry: Entry::new(deadline, slack),
             wheel,
-            phase: Phase::Idle,
+            phase: Phase::New,
             polls: 0,
         }
     }
@@ -97,32 +99,76 @@ impl Timer {
         self.phase == Phase::Elapsed
     }
 
+    /// Whether a wheel has let go of the timer, or a poll has found it ready. It reads no clock.
+    #[inline]
+    pub(crate) fn has_fired(&self) -> bool {
+        self.was_ready() || self.entry.has_fired()
+    }
+
     #[inline]
     pub(crate) fn deadline(&self) -> Instant {
         TimeDriver::tick_to_instant(self.entry.deadline())
     }
 
+    /// Whether the timer has fired, or was reset to a deadline that has passed since.
+    #[inline]
     pub(crate) fn is_elapsed(&self) -> bool {
         match self.phase {
-            Phase::Idle | Phase::Yielding => false,
-            Phase::Armed => self.entry.has_fired() && self.fired_for_deadline(),
+            Phase::New | Phase::Yielding => false,
+            Phase::Armed if !self.entry.has_fired() => false,
+            Phase::Armed if self.entry.has_expired() => true,
+            Phase::Armed | Phase::Idle => self.time_left().is_none(),
             Phase::Elapsed => true,
         }
     }
 
+    /// Polls a timer that is ready at once if its deadline passed before it was armed.
     #[inline]
     pub(crate) fn poll(self: Pin<&mut Self>, waker: &Waker) -> Poll<Result<(), ShutDown>> {
+        self.poll_with(waker, |_| true)
+    }
+
+    /// Polls a timer that is never ready until the I/O from before its deadline has been delivered.
+    #[inline]
+    pub(crate) fn poll_after_io(self: Pin<&mut Self>, waker: &Waker) -> Poll<Result<(), ShutDown>> {
+        self.poll_with(waker, Self::look_at_io)
+    }
+
+    /// `may_elapse` is asked if the timer is overdue before it is armed.
+    #[inline]
+    fn poll_with(
+        self: Pin<&mut Self>,
+        waker: &Waker,
+        may_elapse: impl FnOnce(&Self) -> bool,
+    ) -> Poll<Result<(), ShutDown>> {
         // SAFETY: nothing below moves the timer.
         let this = unsafe { self.get_unchecked_mut() };
         match this.phase {
-            Phase::Idle => this.arm(waker),
-            Phase::Armed => this.poll_armed(waker),
-            Phase::Elapsed => Poll::Ready(Ok(())),
+            Phase::New | Phase::Idle => {}
+            Phase::Armed => {
+                if this.stays_linked(waker) {
+                    return Poll::Pending;
+                }
+                if this.entry.has_expired() {
+                    return this.set_elapsed();
+                }
+                this.set_idle(this.entry.deadline());
+            }
+            Phase::Elapsed => return Poll::Ready(Ok(())),
             Phase::Yielding => {
                 this.phase = Phase::Idle;
                 waker.wake_by_ref();
-                Poll::Pending
+                return Poll::Pending;
             }
+        }
+        if this.has_passed() && may_elapse(this) {
+            return this.set_elapsed();
+        }
+        match this.link(waker.clone()) {
+            Ok(()) => Poll::Pending,
+            Err((_, Refusal::Passed)) => this.set_elapsed(),
+            Err((_, Refusal::Closed)) if this.has_passed() => this.set_elapsed(),
+            Err((_, Refusal::Closed)) => Poll::Ready(Err(ShutDown)),
         }
     }
 
@@ -132,18 +178,18 @@ impl Timer {
         // SAFETY: nothing below moves the timer.
         let this = unsafe { self.get_unchecked_mut() };
         let deadline = to_deadline(this.wheel, deadline);
-        this.polls = 1;
+        this.polls = 0;
         if this.phase != Phase::Armed {
             this.set_idle(deadline);
         } else if deadline >= this.entry.deadline() {
             this.entry.set_deadline(deadline);
         } else {
-            this.rearm(deadline);
+            this.relink(deadline);
         }
     }
 
-    fn rearm(&mut self, deadline: Tick) {
-        let waker = self.disarm(|lease| lease.wheel.stats.cancelled += 1);
+    fn relink(&mut self, deadline: Tick) {
+        let waker = self.unlink(Wheel::cancel);
         self.set_idle(deadline);
         if let Some(waker) = waker {
             if self.has_passed() {
@@ -155,185 +201,123 @@ impl Timer {
         }
     }
 
-    #[inline]
-    fn arm(&mut self, waker: &Waker) -> Poll<Result<(), ShutDown>> {
-        if self.has_passed() {
-            return self.set_elapsed();
-        }
-        match self.link(waker.clone()) {
-            Ok(()) => Poll::Pending,
-            Err((_, Ok(()))) => self.set_elapsed(),
-            Err((_, shut_down)) => Poll::Ready(shut_down),
-        }
-    }
-
     /// Whether the deadline of an unlinked timer has passed. If not, its length is at least what is left.
     #[inline]
     fn has_passed(&mut self) -> bool {
         let Some(left) = self.time_left() else {
             return true;
         };
-        self.update_slack(|slack| slack.max(slack_for(left)));
+        // SAFETY: the timer is not linked.
+        unsafe { self.entry.update_slack(|slack| slack.max(slack_for(left))) };
         false
-    }
-
-    /// The timer must not be linked.
-    #[inline]
-    fn update_slack(&mut self, update: impl FnOnce(u32) -> u32) {
-        // SAFETY: an unlinked entry's filing is its owner's.
-        self.entry
-            .filing
-            .with_mut(|filing| unsafe { (*filing).slack = update((*filing).slack) });
     }
 
     /// At least how long it is until the deadline, unless that has passed.
     #[inline]
     fn time_left(&self) -> Option<u64> {
-        let left_at = |now| {
-            self.entry
-                .deadline()
-                .checked_sub(now)
-                .filter(|&left| left > 0)
-        };
+        let deadline = self.entry.deadline();
+        let left_at = |now| (now < deadline).then(|| deadline - now);
+        if self.wheel.is_virtual() {
+            return left_at(self.wheel.now());
+        }
         // Each clock is dearer than the one before, and is asked only if that left any doubt.
-        let rough = (!self.wheel.is_virtual())
-            .then(real_now_or_much_later)
-            .flatten();
-        (rough.and_then(left_at).filter(|&left| left > FAR))
-            .or_else(|| left_at(self.wheel.now_or_later()))
+        (real_now_or_much_later().and_then(left_at))
+            .filter(|&left| left > FAR)
+            .or_else(|| left_at(real_now_or_later()))
             .or_else(|| left_at(self.wheel.now()))
     }
 
-    /// Links an unlinked timer, or hands back the waker with what a poll should return.
-    #[inline]
-    fn link(&mut self, waker: Waker) -> Result<(), (Waker, Result<(), ShutDown>)> {
-        // The task may have moved to another worker since it made the timer.
-        if let Some(here) = WheelRef::current().filter(|here| here.runtime == self.wheel.runtime) {
-            self.wheel = here;
-        }
-        let mut guard = self.wheel.header.lease.lock();
-        let Some(lease) = guard
-            .as_mut()
-            .filter(|lease| lease.runtime == self.wheel.runtime)
-        else {
-            return Err((waker, Err(ShutDown)));
-        };
-        if lease.next_wake != 0 {
-            lease.wheel.catch_up(lease.driver.now());
-        }
-        if lease.wheel.has_passed(self.entry.deadline()) {
-            return Err((waker, Ok(())));
-        }
-        // SAFETY: the entry is unlinked, so its slot is ours. It is pinned, `disarm` runs before
-        // it is dropped or reused, and we hold the wheel's lock.
-        let linked = unsafe {
-            self.entry.waker.put(waker);
-            Linked::new(&self.entry)
-        };
-        self.phase = Phase::Armed;
-        let wake_by = lease.wheel.insert(linked);
-        if wake_by < lease.next_wake {
-            (lease.next_wake, lease.promised_wake) = (0, wake_by);
-            let unpark_owner = lease.unpark_owner.clone();
-            drop(guard);
-            unpark_owner.wake();
-        }
-        Ok(())
+    #[cold]
+    fn look_at_io(&self) -> bool {
+        self.wheel.look_at_io(self.entry.deadline())
     }
 
+    /// Links an unlinked timer, or hands back the waker.
     #[inline]
-    fn poll_armed(&mut self, waker: &Waker) -> Poll<Result<(), ShutDown>> {
+    fn link(&mut self, waker: Waker) -> Result<(), (Waker, Refusal)> {
+        // The task may have moved to another worker since it made the timer.
+        self.wheel = self.wheel.nearest();
+        self.phase = Phase::Armed;
+        // SAFETY: the entry is unlinked, so its waker is ours. It is pinned, and `unlink` runs
+        // before it is dropped or reused.
+        let linked = unsafe {
+            self.entry.waker().put(waker);
+            Linked::new(&self.entry)
+        };
+        self.wheel.insert(linked).map_err(|refusal| {
+            self.phase = Phase::Idle;
+            // SAFETY: the wheel did not take the entry, so the waker is still ours.
+            (unsafe { self.entry.waker().take() }, refusal)
+        })
+    }
+
+    /// Has an armed timer wake `waker`. Returns false if it has fired.
+    #[inline]
+    fn stays_linked(&mut self, waker: &Waker) -> bool {
         // SAFETY: an armed timer has put a waker, and only its owner puts another.
-        let is_stored = unsafe { self.entry.waker.holds(waker) };
+        let is_stored = unsafe { self.entry.waker().holds(waker) };
         if self.entry.has_fired() || !(is_stored || self.swap_waker(waker)) {
-            return self.take_fired(waker);
+            return false;
         }
-        if self.polls % POLLS_A_LOOK == 0 {
-            // The wheel fires after a look for I/O, which lets a reply that came in time beat its
-            // timeout. So an overdue timer leaves itself to the wheel until its next look.
-            self.polls = match self.time_left() {
-                Some(_) => 0,
-                None if self.polls <= POLLS_A_LOOK => POLLS_A_LOOK,
-                None => return self.expire_here(),
-            };
+        self.polls = (self.polls + 1) % POLLS_A_LOOK;
+        if self.polls == 0 && self.time_left().is_none() {
+            self.fire_overdue(waker);
         }
-        self.polls += 1;
-        Poll::Pending
+        true
     }
 
     /// Returns false if the timer has fired.
     fn swap_waker(&mut self, waker: &Waker) -> bool {
         let mut waker = waker.clone();
-        let guard = self.wheel.header.lease.lock();
-        let linked = !self.entry.has_fired();
-        if linked {
-            // SAFETY: a linked entry holds a waker, and the lock keeps the wheel away from it.
-            unsafe {
-                let old = self.entry.waker.take();
-                self.entry.waker.put(std::mem::replace(&mut waker, old));
-            }
-        }
-        drop(guard);
-        linked
-    }
-
-    #[inline]
-    fn take_fired(&mut self, waker: &Waker) -> Poll<Result<(), ShutDown>> {
-        if self.fired_for_deadline() {
-            self.set_elapsed()
-        } else {
-            self.arm_again(waker)
-        }
-    }
-
-    #[cold]
-    fn arm_again(&mut self, waker: &Waker) -> Poll<Result<(), ShutDown>> {
-        self.set_idle(self.entry.deadline());
-        self.arm(waker)
-    }
-
-    /// Completes a timer whose deadline has passed before its wheel got to it.
-    #[cold]
-    fn expire_here(&mut self) -> Poll<Result<(), ShutDown>> {
-        let deadline = self.entry.deadline();
-        let _waker = self.disarm(|lease| {
-            lease
-                .wheel
-                .stats
-                .record_fired(lease.driver.now().saturating_sub(deadline));
+        // SAFETY: a linked entry holds a waker, and the lock keeps the wheel away from it.
+        let swapped = self.while_linked(|_, _| unsafe {
+            let old = self.entry.waker().take();
+            self.entry.waker().put(std::mem::replace(&mut waker, old));
         });
-        self.set_elapsed()
+        swapped.is_some()
     }
 
-    /// Whether an entry that has fired did so for its deadline, not an older one or a shutdown.
-    #[inline]
-    fn fired_for_deadline(&self) -> bool {
-        // SAFETY: a fired entry's filing is its owner's, who writes it only through `&mut self`.
-        self.entry.filing.with(|filing| unsafe { (*filing).key }).0 == self.entry.deadline()
+    /// Does for an overdue timer what its wheel would: it looks at I/O, and only then wakes the
+    /// task. So a reply that came in time is polled once more before the timer is ready.
+    #[cold]
+    fn fire_overdue(&mut self, waker: &Waker) {
+        if self.look_at_io() {
+            let now = self.wheel.now();
+            let _stored = self.unlink(|wheel, entry| wheel.remove_due(entry, now));
+            self.phase = Phase::Elapsed;
+            waker.wake_by_ref();
+        }
     }
 
-    /// Takes an armed timer out of its wheel and returns its waker, unless it has fired.
+    /// Has `remove` take an armed timer out of its wheel. Returns its waker, unless it has fired.
     #[inline]
-    fn disarm(&mut self, count: impl FnOnce(&mut Lease)) -> Option<Waker> {
+    fn unlink(&mut self, remove: impl FnOnce(&mut Wheel, Linked)) -> Option<Waker> {
         self.phase = Phase::Idle;
+        self.while_linked(remove)?;
+        // SAFETY: it held a waker, and no wheel can fire it now.
+        Some(unsafe { self.entry.waker().take() })
+    }
+
+    /// Runs `act` under the lock of an armed timer's wheel, unless the timer has fired.
+    #[inline]
+    fn while_linked(&self, act: impl FnOnce(&mut Wheel, Linked)) -> Option<()> {
         if self.entry.has_fired() {
             return None;
         }
-        let mut guard = self.wheel.header.lease.lock();
-        // A lease ends only after all its entries have fired, so an unfired one's is still there.
-        let lease = guard.as_mut().filter(|_| !self.entry.has_fired())?;
-        // SAFETY: the entry is linked in this wheel, whose lock we hold.
-        lease.wheel.remove(unsafe { Linked::new(&self.entry) });
-        count(lease);
-        // SAFETY: it held a waker, and no wheel can fire it now.
-        Some(unsafe { self.entry.waker.take() })
+        let acted = self.wheel.with_wheel(|wheel| {
+            // SAFETY: an entry that has not fired is linked in this wheel, whose lock we hold.
+            (!self.entry.has_fired()).then(|| act(wheel, unsafe { Linked::new(&self.entry) }))
+        });
+        acted.flatten()
     }
 
+    /// The timer must not be linked.
     #[inline]
     fn set_idle(&mut self, deadline: Tick) {
         self.phase = Phase::Idle;
         self.entry.set_deadline(deadline);
-        self.update_slack(|_| 0);
+        // SAFETY: the timer is not linked.
+        unsafe { self.entry.update_slack(|_| 0) };
     }
 
     #[inline]
@@ -343,7 +327,7 @@ impl Timer {
     }
 
     fn cancel(&mut self) {
-        self.disarm(|lease| lease.wheel.stats.cancelled += 1);
+        self.unlink(Wheel::cancel);
     }
 }
 

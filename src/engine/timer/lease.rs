@@ -1,119 +1,159 @@
-//! Keeps a wheel's lock alive for timers that outlive their runtime, at no cost to each timer.
+//! A wheel behind its lock, which stays alive for timers that outlive their runtime.
 //!
 //! Locks are never freed. A runtime *leases* one for each worker, and a timer remembers the lock
 //! and the runtime's number, which it checks under the lock. An ended lease frees the wheel and
-//! leaves the lock, a few hundred bytes, for the next runtime.
+//! leaves the lock, a few hundred bytes, for the next runtime. So a timer counts no reference.
 //!
-//! `models::a_timer_can_be_dropped_as_its_wheel_is` checks the end of a lease.
+//! A hold of the lock reads no clock, allocates nothing and moves at most one batch of entries.
+//!
+//! `models::a_timer_can_be_dropped_as_its_wheel_is` checks the end of a lease, and
+//! `models::a_timer_of_the_last_runtime_leaves_the_next_lease_alone` the start of the next.
 
 use std::cell::Cell;
-use std::sync::Arc;
-use std::task::Waker;
+use std::sync::{Arc, Mutex};
 
 use crossbeam_utils::CachePadded;
 
-use super::clock::{NEVER, Tick, real_now};
-use super::driver::TimeDriver;
-use super::estimate::real_now_or_later;
+use super::clock::{Clock, Tick, real_now};
+use super::entry::Linked;
+use super::parking::Parking;
 use super::stats::TimerStats;
-use super::wheel::Wheel;
+use super::wheel::{BATCH, Refusal, Wheel};
+use crate::engine::contain::wake_all;
 use crate::engine::sys::ShortLock;
 use crate::engine::sys::sync::atomic::AtomicBool;
 use crate::engine::sys::sync::atomic::Ordering::Relaxed;
 use crate::engine::sys::sync::thread_local;
 
-static SPARE: parking_lot::Mutex<Vec<&'static Header>> = parking_lot::Mutex::new(Vec::new());
+/// Locks whose lease has ended.
+#[cfg(not(all(test, fusee_loom)))]
+static SPARE: Mutex<Vec<&'static WheelLock>> = Mutex::new(Vec::new());
+// A model's primitives die with its run.
+#[cfg(all(test, fusee_loom))]
+loom::lazy_static! {
+    static ref SPARE: Mutex<Vec<&'static WheelLock>> = Mutex::new(Vec::new());
+}
 
 thread_local! {
     /// The wheel that timers made on this thread go to.
     static CURRENT: Cell<Option<WheelRef>> = const { Cell::new(None) };
 }
 
-pub(super) struct Header {
-    /// Whether the lessee's clock has ever been paused. If not, reading it needs no lock.
-    /// Relaxed: a reader that is not ordered after the pause may see either clock.
-    is_virtual: AtomicBool,
-    pub(super) lease: ShortLock<Option<Lease>>,
+/// What a wheel asks of the worker that owns it. Any thread may call, with no lock held.
+pub(crate) trait WheelOwner: Send + Sync {
+    /// Ends the owner's current or next park.
+    fn unpark(&self);
+
+    /// Whether every I/O event from before `deadline`, by the system's clock, has been delivered.
+    /// It tries to make that so, without waiting.
+    fn look_at_io(&self, deadline: Tick) -> bool;
 }
 
-pub(super) struct Lease {
-    /// The runtime's number, or zero once it has shut down.
-    pub(super) runtime: u32,
-    /// When the parked owner will wake by itself. Zero while it is awake.
-    pub(super) next_wake: Tick,
-    /// The last deadline that another thread unparked the owner for. The owner keeps to it even
-    /// if the timer is cancelled, so a run of timeouts from that thread unparks it only once.
-    pub(super) promised_wake: Tick,
-    pub(super) wheel: Wheel,
-    pub(super) unpark_owner: Waker,
-    pub(super) driver: Arc<TimeDriver>,
+struct WheelLock {
+    /// Whether the runtime's clock has ever been paused. If not, reading it needs no lock.
+    /// Relaxed: a reader that is not ordered after the pause may see either clock.
+    is_virtual: AtomicBool,
+    lease: ShortLock<Option<Lease>>,
+}
+
+struct Lease {
+    runtime: u32,
+    parking: Parking,
+    wheel: Wheel,
+    owner: Arc<dyn WheelOwner>,
+    clock: Arc<Clock>,
 }
 
 /// A worker's wheel.
 pub(crate) struct OwnedWheel(WheelRef);
 
 impl OwnedWheel {
-    pub(crate) fn new(driver: &Arc<TimeDriver>, max_slack: u32, unpark_owner: Waker) -> Self {
-        let header = SPARE.lock().pop().unwrap_or_else(|| {
-            let header = Header {
+    pub(super) fn new(clock: Arc<Clock>, max_slack: u32, owner: Arc<dyn WheelOwner>) -> Self {
+        let spare = SPARE.lock().unwrap().pop();
+        let lock = spare.unwrap_or_else(|| {
+            Box::leak(Box::new(CachePadded::new(WheelLock {
                 is_virtual: AtomicBool::new(false),
                 lease: ShortLock::new(None),
-            };
-            Box::leak(Box::new(CachePadded::new(header)))
+            })))
         });
-        header.is_virtual.store(driver.is_paused(), Relaxed);
+        lock.is_virtual.store(clock.is_paused(), Relaxed);
+        let runtime = clock.runtime();
         let lease = Lease {
-            runtime: driver.runtime,
-            next_wake: 0,
-            promised_wake: NEVER,
-            wheel: Wheel::new(driver.now(), max_slack),
-            unpark_owner,
-            driver: driver.clone(),
+            runtime,
+            parking: Parking::new(),
+            wheel: Wheel::new(clock.now(), max_slack),
+            owner,
+            clock,
         };
-        *header.lease.lock() = Some(lease);
-        Self(WheelRef {
-            header,
-            runtime: driver.runtime,
-        })
+        *lock.lease.lock() = Some(lease);
+        Self(WheelRef { lock, runtime })
     }
 
     pub(crate) fn reference(&self) -> WheelRef {
         self.0
     }
 
-    pub(crate) fn stats(&self) -> TimerStats {
-        self.with(|lease| lease.wheel.stats.clone())
+    /// Publishes that the owner parks, and returns its `next_wake`, which may have passed. Until
+    /// [`Self::end_park`], a timer that is armed for before that unparks the owner.
+    pub(crate) fn begin_park(&self, now: Tick) -> Tick {
+        self.with_lease(|lease| {
+            let (needed_at, is_paused) = (lease.wheel.next_wake(), lease.clock.is_paused());
+            lease.parking.begin(now, needed_at, is_paused)
+        })
     }
 
-    #[inline]
-    pub(super) fn with<R>(&self, act: impl FnOnce(&mut Lease) -> R) -> R {
-        act(self
-            .0
-            .header
-            .lease
-            .lock()
-            .as_mut()
-            .expect("a lease lasts as long as its owner"))
+    pub(crate) fn end_park(&self) {
+        self.with_lease(|lease| lease.parking.end());
+    }
+
+    /// When the wheel next needs maintenance, with its timers' slack used up.
+    pub(crate) fn next_wake(&self) -> Tick {
+        self.with_wheel(|wheel| wheel.next_wake())
+    }
+
+    /// No timer is due before this.
+    pub(crate) fn next_deadline(&self) -> Tick {
+        self.with_wheel(|wheel| wheel.next_deadline())
+    }
+
+    pub(crate) fn stats(&self) -> TimerStats {
+        self.with_wheel(|wheel| wheel.stats().clone())
+    }
+
+    pub(super) fn with_wheel<R>(&self, act: impl FnOnce(&mut Wheel) -> R) -> R {
+        self.with_lease(|lease| act(&mut lease.wheel))
+    }
+
+    fn with_lease<R>(&self, act: impl FnOnce(&mut Lease) -> R) -> R {
+        let acted = self.0.with_lease(act);
+        acted.expect("a lease lasts as long as its wheel")
     }
 
     pub(super) fn let_waiters_in(&self) {
-        self.0.header.lease.let_waiters_in();
+        self.0.lock.lease.let_waiters_in();
     }
 
     pub(super) fn mark_virtual(&self) {
-        self.0.header.is_virtual.store(true, Relaxed);
+        self.0.lock.is_virtual.store(true, Relaxed);
+    }
+
+    /// Refuses new timers, and wakes the ones in the wheel.
+    pub(super) fn close(&self) {
+        let mut evicted = Vec::with_capacity(BATCH);
+        let mut unfinished = true;
+        while unfinished {
+            unfinished = self.with_wheel(|wheel| wheel.close(&mut evicted));
+            wake_all(&mut evicted);
+        }
     }
 }
 
 impl Drop for OwnedWheel {
     fn drop(&mut self) {
-        self.with(|lease| lease.driver.clone()).shutdown(self);
-        let lease = self.0.header.lease.lock().take();
+        self.close();
+        let lease = self.0.lock.lease.lock().take();
         drop(lease);
-        // A model's primitives die with its run.
-        if !cfg!(all(test, fusee_loom)) {
-            SPARE.lock().push(self.0.header);
-        }
+        SPARE.lock().unwrap().push(self.0.lock);
     }
 }
 
@@ -122,8 +162,8 @@ impl Drop for OwnedWheel {
 // Packed, so that a timer's flags fill what would be padding.
 #[repr(Rust, packed(4))]
 pub(crate) struct WheelRef {
-    pub(super) header: &'static Header,
-    pub(super) runtime: u32,
+    lock: &'static WheelLock,
+    runtime: u32,
 }
 
 impl WheelRef {
@@ -137,9 +177,16 @@ impl WheelRef {
         CURRENT.with(|current| current.replace(wheel))
     }
 
+    /// This thread's wheel, if it belongs to the same runtime, or else this one.
+    #[inline]
+    pub(super) fn nearest(self) -> Self {
+        let current = Self::current().filter(|current| current.runtime == self.runtime);
+        current.unwrap_or(self)
+    }
+
     #[inline]
     pub(crate) fn is_virtual(self) -> bool {
-        self.header.is_virtual.load(Relaxed)
+        self.lock.is_virtual.load(Relaxed)
     }
 
     /// The time by the runtime's clock, or by the system's if the runtime is gone.
@@ -152,21 +199,42 @@ impl WheelRef {
         }
     }
 
-    /// [`Self::now`] or a few microseconds more, for less.
-    #[inline]
-    pub(super) fn now_or_later(self) -> Tick {
-        if self.is_virtual() {
-            self.virtual_now()
-        } else {
-            real_now_or_later()
-        }
-    }
-
     #[cold]
     fn virtual_now(self) -> Tick {
-        match &*self.header.lease.lock() {
-            Some(lease) if lease.driver.runtime == self.runtime => lease.driver.now(),
-            _ => real_now(),
+        let clock = self.with_lease(|lease| lease.clock.clone());
+        clock.map_or_else(real_now, |clock| clock.now())
+    }
+
+    /// Links an entry, and unparks an owner that would sleep through it.
+    #[inline]
+    pub(super) fn insert(self, entry: Linked) -> Result<(), Refusal> {
+        let inserted = self.with_lease(|lease| {
+            let needed_at = lease.wheel.insert(entry)?;
+            let oversleeps = lease.parking.request_wake(needed_at);
+            Ok(oversleeps.then(|| lease.owner.clone()))
+        });
+        if let Some(owner) = inserted.unwrap_or(Err(Refusal::Closed))? {
+            owner.unpark();
         }
+        Ok(())
+    }
+
+    /// See [`WheelOwner::look_at_io`]. No I/O is late by a virtual clock, or for a runtime that is gone.
+    pub(super) fn look_at_io(self, deadline: Tick) -> bool {
+        let owner = self.with_lease(|lease| lease.owner.clone());
+        self.is_virtual() || owner.is_none_or(|owner| owner.look_at_io(deadline))
+    }
+
+    /// Returns `None` if the lease has ended, which it does only after all its entries have fired.
+    #[inline]
+    pub(super) fn with_wheel<R>(self, act: impl FnOnce(&mut Wheel) -> R) -> Option<R> {
+        self.with_lease(|lease| act(&mut lease.wheel))
+    }
+
+    #[inline]
+    fn with_lease<R>(self, act: impl FnOnce(&mut Lease) -> R) -> Option<R> {
+        let mut guard = self.lock.lease.lock();
+        let lease = guard.as_mut().filter(|lease| lease.runtime == self.runtime);
+        lease.map(act)
     }
 }

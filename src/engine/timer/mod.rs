@@ -5,13 +5,13 @@
 
 mod clock;
 mod driver;
-mod due;
 mod entry;
 mod estimate;
 mod handle;
 mod lease;
 #[cfg(all(test, fusee_loom))]
 mod models;
+mod parking;
 mod slot;
 mod stats;
 #[cfg(all(test, not(fusee_loom)))]
@@ -22,5 +22,5 @@ pub(crate) use clock::{NEVER, Tick, nanos, real_now};
 pub(crate) use driver::TimeDriver;
 pub(crate) use estimate::real_now_or_later;
 pub(crate) use handle::{ShutDown, Timer};
-pub(crate) use lease::{OwnedWheel, WheelRef};
+pub(crate) use lease::{OwnedWheel, WheelOwner, WheelRef};
 pub(crate) use stats::TimerStats;

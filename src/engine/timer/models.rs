@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use loom::thread::JoinHandle;
 
-use super::{OwnedWheel, ShutDown, Tick, TimeDriver, Timer, real_now};
+use super::{OwnedWheel, ShutDown, Tick, TimeDriver, Timer, WheelOwner, real_now};
 use crate::engine::modelling::{Tally, check, spawn};
 
 struct Rig {
@@ -23,6 +23,16 @@ struct Sleeper {
     wakes: Arc<Tally>,
 }
 
+impl WheelOwner for Tally {
+    fn unpark(&self) {
+        self.add();
+    }
+
+    fn look_at_io(&self, _: Tick) -> bool {
+        true
+    }
+}
+
 fn second(number: u64) -> Tick {
     real_now() + number * 1_000_000_000
 }
@@ -30,8 +40,8 @@ fn second(number: u64) -> Tick {
 impl Rig {
     fn new() -> Arc<Self> {
         let time = Arc::new(TimeDriver::new(false));
-        let (unparks, unpark) = Tally::with_waker();
-        let wheel = OwnedWheel::new(&time, 0, unpark);
+        let unparks = Arc::new(Tally::default());
+        let wheel = time.new_wheel(0, unparks.clone());
         Arc::new(Self {
             time,
             wheel,
@@ -159,7 +169,7 @@ fn a_parking_owner_plans_for_a_remote_timer_or_is_unparked() {
     check(4, || {
         let rig = Rig::new();
         let _later = rig.armed(2);
-        let owner = rig.in_parallel(|rig| rig.time.plan_park(&rig.wheel, second(0)));
+        let owner = rig.in_parallel(|rig| rig.wheel.begin_park(second(0)));
         let _sooner = rig.armed(1);
         let next_wake = owner.join().unwrap();
         assert_eq!(rig.unparks.get(), usize::from(next_wake > second(1)));

@@ -1,69 +1,94 @@
 //! One slot of a wheel: a list of entries, with the bounds that the wheel plans its wakes by.
 
 use super::clock::Tick;
-use super::entry::{Key, Linked, Place};
+use super::entry::Linked;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Slot {
     head: Option<Linked>,
     tail: Option<Linked>,
-    /// No filed deadline is earlier. Exact while the slot is in order.
-    pub(super) earliest: Tick,
+    /// No filed deadline is earlier. Exact while the slot is sorted.
+    earliest: Tick,
     /// No filed deadline is later.
-    pub(super) latest: Tick,
+    latest: Tick,
     /// No entry has less slack.
     slack: u32,
     /// No entry's slack ends earlier.
     slack_ends: Tick,
-    pub(super) len: u32,
-    /// Whether the list is sorted by key, as it is when every timer has one length. Such a slot
-    /// fires from its head, and never needs to cascade.
-    pub(super) in_order: bool,
+    len: u32,
+    /// Whether the list is sorted by deadline, as it is when every timer has one length.
+    is_sorted: bool,
 }
 
 impl Slot {
-    /// Appends `entry` to this slot, which is number `index` of its wheel.
     #[inline]
-    pub(super) fn push(&mut self, index: usize, entry: Linked) {
-        let (key, slack) = entry.filing(|filing| {
-            (filing.previous, filing.next) = (self.tail, None);
-            (filing.key, filing.slack)
-        });
-        entry.set_place(Place::Slot(index));
-        let deadline = key.0;
-        let Some(tail) = self.tail.replace(entry) else {
-            self.head = Some(entry);
-            (self.earliest, self.latest) = (deadline, deadline);
-            (self.slack, self.slack_ends) = (slack, deadline + u64::from(slack));
-            (self.len, self.in_order) = (1, true);
-            return;
-        };
-        tail.filing(|filing| filing.next = Some(entry));
-        if self.in_order {
-            self.in_order = tail.key() < key;
+    pub(super) fn push_back(&mut self, entry: Linked) {
+        entry.set_previous(self.tail);
+        entry.set_next(None);
+        match self.tail.replace(entry) {
+            Some(tail) => {
+                tail.set_next(Some(entry));
+                self.count(entry, tail.filed_deadline() <= entry.filed_deadline());
+            }
+            None => *self = Self::of(entry),
         }
+    }
+
+    #[inline]
+    pub(super) fn push_front(&mut self, entry: Linked) {
+        entry.set_previous(None);
+        entry.set_next(self.head);
+        match self.head.replace(entry) {
+            Some(head) => {
+                head.set_previous(Some(entry));
+                self.count(entry, entry.filed_deadline() <= self.earliest);
+            }
+            None => *self = Self::of(entry),
+        }
+    }
+
+    #[inline]
+    fn of(entry: Linked) -> Self {
+        let (deadline, slack) = (entry.filed_deadline(), entry.slack());
+        Self {
+            head: Some(entry),
+            tail: Some(entry),
+            earliest: deadline,
+            latest: deadline,
+            slack,
+            slack_ends: deadline + u64::from(slack),
+            len: 1,
+            is_sorted: true,
+        }
+    }
+
+    /// Widens the bounds for an entry that has joined others.
+    #[inline]
+    fn count(&mut self, entry: Linked, is_in_order: bool) {
+        let (deadline, slack) = (entry.filed_deadline(), entry.slack());
         self.earliest = self.earliest.min(deadline);
         self.latest = self.latest.max(deadline);
         self.slack = self.slack.min(slack);
         self.slack_ends = self.slack_ends.min(deadline + u64::from(slack));
         self.len += 1;
+        self.is_sorted &= is_in_order;
     }
 
     #[inline]
     pub(super) fn remove(&mut self, entry: Linked) {
-        let (previous, next) = entry.filing(|filing| (filing.previous, filing.next));
-        match previous {
-            Some(previous) => previous.filing(|filing| filing.next = next),
-            None => self.head = next,
-        }
+        let (previous, next) = (entry.previous(), entry.next());
         match next {
-            Some(next) => next.filing(|filing| {
-                filing.previous = previous;
-                if self.in_order && previous.is_none() {
-                    self.earliest = filing.key.0;
-                }
-            }),
+            Some(next) => next.set_previous(previous),
             None => self.tail = previous,
+        }
+        match previous {
+            Some(previous) => previous.set_next(next),
+            None => {
+                self.head = next;
+                if let Some(head) = next.filter(|_| self.is_sorted) {
+                    self.earliest = head.filed_deadline();
+                }
+            }
         }
         self.len -= 1;
     }
@@ -78,18 +103,25 @@ impl Slot {
         self.tail
     }
 
+    #[inline]
+    pub(super) fn len(&self) -> u32 {
+        self.len
+    }
+
+    #[inline]
+    pub(super) fn earliest(&self) -> Tick {
+        self.earliest
+    }
+
+    #[inline]
+    pub(super) fn is_sorted(&self) -> bool {
+        self.is_sorted
+    }
+
     /// Every entry can wait until this.
     pub(super) fn can_wait_until(&self) -> Tick {
         // The first bound is tighter until entries leave from the head.
         self.slack_ends.max(self.earliest + u64::from(self.slack))
-    }
-
-    /// No entry has a smaller key.
-    pub(super) fn floor(&self) -> Key {
-        match self.head {
-            Some(head) if self.in_order => head.key(),
-            _ => (self.earliest, 0),
-        }
     }
 
     /// The best time, up to `limit`, to wake for this slot. Waiting pays only if it gathers more.

@@ -10,12 +10,10 @@ use fastrand::Rng;
 
 use super::clock::{LAST, NEVER, Tick};
 use super::entry::{Entry, Linked};
-use super::wheel::{Wheel, slack_for};
+use super::wheel::{BATCH, Wheel, slack_for};
 
 const MILLISECOND: u64 = 1_000_000;
 const YEAR: u64 = 365 * 24 * 3600 * 1000 * MILLISECOND;
-/// The most entries that one hold of the lock may fire.
-const BATCH: usize = 256;
 
 /// Timers are numbered in the order armed.
 type Id = usize;
@@ -84,19 +82,21 @@ impl Checked {
 
     fn arm(&mut self, deadline: Tick) -> Id {
         let id = self.next_id;
-        if self.wheel.has_passed(deadline) {
-            assert!(deadline <= self.latest_now, "refused a future deadline");
-            return id;
-        }
-        self.next_id += 1;
         let length = deadline.saturating_sub(self.now);
         let entry = Arc::new(Entry::new(deadline, slack_for(length)));
         let waker = Waker::from(Arc::new(Reports(id, self.reports.0.clone())));
         // SAFETY: the entry is new, and `armed` keeps it until the wheel has removed or fired it.
-        let wake_by = self.wheel.insert(unsafe {
-            entry.waker.put(waker);
+        let inserted = self.wheel.insert(unsafe {
+            entry.waker().put(waker);
             Linked::new(&entry)
         });
+        let Ok(wake_by) = inserted else {
+            assert!(deadline <= self.latest_now, "refused a future deadline");
+            // SAFETY: the wheel did not take the entry.
+            drop(unsafe { entry.waker().take() });
+            return id;
+        };
+        self.next_id += 1;
         assert!(wake_by <= deadline, "a parked owner would oversleep");
         let armed = Armed {
             entry,
@@ -112,10 +112,9 @@ impl Checked {
         assert!(!entry.has_fired());
         // SAFETY: the entry is linked in this wheel, and so holds a waker.
         unsafe {
-            self.wheel.remove(Linked::new(&entry));
-            drop(entry.waker.take());
+            self.wheel.cancel(Linked::new(&entry));
+            drop(entry.waker().take());
         }
-        self.wheel.stats.cancelled += 1;
     }
 
     fn extend(&mut self, id: Id, by: u64) {
@@ -141,7 +140,8 @@ impl Checked {
     /// One hold of the lock. Returns true if there is more to do.
     fn expire_batch(&mut self) -> bool {
         let mut fired = Vec::new();
-        let unfinished = self.wheel.expire(self.now, &mut fired);
+        let more_at = self.wheel.expire(self.now, &mut fired);
+        let unfinished = more_at <= self.now;
         assert!(fired.len() <= BATCH);
         for waker in fired {
             waker.wake();
@@ -149,7 +149,7 @@ impl Checked {
             self.check_turn(id);
         }
         if !unfinished {
-            assert!(self.first_deadline() > self.now, "a due timer was left");
+            assert!(self.first_deadline() >= more_at, "a due timer was left");
             assert!(self.wheel.next_wake() > self.now, "the owner would spin");
         }
         self.check_plans();
@@ -181,7 +181,7 @@ impl Checked {
             "planned beyond a slack"
         );
         assert!(deadline <= self.first_deadline().max(self.latest_now));
-        assert_eq!(self.wheel.stats.live(), self.armed.len() as u64);
+        assert_eq!(self.wheel.stats().live(), self.armed.len() as u64);
     }
 
     fn advance_to(&mut self, now: Tick) {
@@ -256,10 +256,7 @@ fn random_operations_agree_with_a_sorted_list() {
                 2 if checked.first_deadline() < checked.now + YEAR => {
                     checked.advance_to(checked.wheel.next_wake().max(checked.now));
                 }
-                3 => {
-                    checked.set_clock(checked.now + any_length(rng, bits));
-                    checked.wheel.catch_up(checked.now);
-                }
+                3 => checked.set_clock(checked.now + any_length(rng, bits)),
                 _ => meddle(&mut checked, rng, bits),
             }
         }
@@ -429,7 +426,6 @@ fn a_clock_that_steps_back_loses_no_timer_and_causes_no_spin() {
             match rng.u8(..10) {
                 0 => checked.advance_to(checked.now - 20 * MILLISECOND),
                 1 | 2 => checked.advance_to(checked.now + rng.u64(..25 * MILLISECOND)),
-                3 => checked.wheel.catch_up(checked.now),
                 _ => meddle(&mut checked, rng, 26),
             }
         }
@@ -447,7 +443,7 @@ fn eviction_hands_back_every_waker_even_in_the_middle_of_firing() {
         checked.set_clock(checked.now + (1 << 20));
         assert!(checked.expire_batch());
         let mut evicted = Vec::new();
-        while checked.wheel.evict(&mut evicted) {}
+        while checked.wheel.close(&mut evicted) {}
         evicted.into_iter().for_each(Waker::wake);
         while let Ok(id) = checked.reports.1.try_recv() {
             assert!(checked.forget(id).entry.has_fired());

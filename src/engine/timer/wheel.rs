@@ -2,8 +2,11 @@
 //!
 //! Level `n` is a ring of 64 slots, each `32^n` ns wide, and thirteen levels cover every deadline.
 //! An entry goes to the lowest level whose ring reaches it, and keeps its exact deadline. Nothing
-//! happens at a slot's edges: when its *earliest deadline* passes, what is due moves to [`Due`] to
-//! be sorted, and the rest is filed again, lower down.
+//! happens at a slot's edges. When its *earliest deadline* passes, a sorted slot fires from its
+//! head. Any other *cascades*: its entries move one level down, where the narrower slots sort them.
+//!
+//! Of two entries with one deadline, the one armed first is on the higher level, or nearer the head
+//! of the same slot. A cascade keeps that so, by moving entries from its tail to the others' heads.
 //!
 //! A ring spans *two* slots of the level above. So a crowded slot can cascade a whole slot's width
 //! before its time, in small batches, and never stands between a timer and its deadline.
@@ -11,8 +14,7 @@
 use std::task::Waker;
 
 use super::clock::{NEVER, Tick};
-use super::due::Due;
-use super::entry::{Key, Linked, Place};
+use super::entry::Linked;
 use super::slot::Slot;
 use super::stats::TimerStats;
 use crate::engine::sys::prefetch;
@@ -22,7 +24,7 @@ const RING: usize = 64;
 /// Each level's slots are `2^STEP` times as wide as those below.
 const STEP: usize = 5;
 /// The entries moved or fired in one call, and so in one hold of the lock.
-const BATCH: usize = if cfg!(all(test, fusee_loom)) { 2 } else { 256 };
+pub(super) const BATCH: usize = if cfg!(all(test, fusee_loom)) { 2 } else { 256 };
 /// A slot of this many unsorted entries takes long enough to cascade that it starts early.
 const CROWD: u32 = 4096;
 
@@ -32,18 +34,25 @@ pub(super) fn slack_for(length: u64) -> u32 {
     (length / 16).min(u32::MAX.into()) as u32
 }
 
+/// Why a wheel did not link an entry.
+pub(super) enum Refusal {
+    /// The wheel has been told of a time at or after the deadline.
+    Passed,
+    Closed,
+}
+
 pub(super) struct Wheel {
     /// A time that has passed, and that no filed deadline precedes. The rings start here.
     base: Tick,
     max_slack: u32,
+    is_closed: bool,
     /// A bit for each level that has entries.
     levels: u16,
     /// For each level, a bit for each slot that has entries.
     occupied: [u64; LEVELS],
     /// For each level, a bit for each slot that must cascade early.
     crowded: [u64; LEVELS],
-    pub(super) stats: TimerStats,
-    due: Due,
+    stats: TimerStats,
     slots: Box<[Slot]>,
 }
 
@@ -52,113 +61,95 @@ impl Wheel {
         Self {
             base: now,
             max_slack,
+            is_closed: false,
             levels: 0,
             occupied: [0; LEVELS],
             crowded: [0; LEVELS],
             stats: TimerStats::default(),
-            due: Due::default(),
             slots: vec![Slot::default(); LEVELS * RING].into(),
         }
     }
 
-    /// Whether the wheel has seen `deadline` pass. Only later deadlines can be inserted.
-    #[inline]
-    pub(super) fn has_passed(&self, deadline: Tick) -> bool {
-        deadline <= self.base
+    pub(super) fn stats(&self) -> &TimerStats {
+        &self.stats
     }
 
     /// Links an entry, and returns the latest time to call [`Self::expire`] on its account.
     #[inline]
-    pub(super) fn insert(&mut self, entry: Linked) -> Tick {
-        self.stats.armed += 1;
+    pub(super) fn insert(&mut self, entry: Linked) -> Result<Tick, Refusal> {
         let deadline = entry.deadline();
-        entry.filing(|filing| {
-            filing.key = (deadline, self.stats.armed);
-            filing.slack = filing.slack.min(self.max_slack);
-        });
-        self.file(entry, deadline)
-    }
-
-    /// Unlinks an entry, whose owner counts it as cancelled or fired.
-    #[inline]
-    pub(super) fn remove(&mut self, entry: Linked) {
-        match entry.place() {
-            Place::Slot(index) => self.unlink(index, entry),
-            Place::Due(index) => self.due.remove(index),
+        if self.is_closed {
+            return Err(Refusal::Closed);
         }
+        if deadline <= self.base {
+            return Err(Refusal::Passed);
+        }
+        self.stats.armed += 1;
+        entry.file_under(deadline, entry.slack().min(self.max_slack));
+        Ok(self.file(entry, self.level_for(deadline), Slot::push_back))
     }
 
-    /// Does one batch of firing and cascading. Returns true if more can be done at `now`.
-    pub(super) fn expire(&mut self, now: Tick, fired: &mut Vec<Waker>) -> bool {
+    #[inline]
+    pub(super) fn cancel(&mut self, entry: Linked) {
+        self.unlink(entry);
+        self.stats.cancelled += 1;
+    }
+
+    /// Unlinks an entry that is due at `now`, and counts it as fired.
+    #[inline]
+    pub(super) fn remove_due(&mut self, entry: Linked, now: Tick) {
+        self.unlink(entry);
+        self.stats
+            .record_fired(now.saturating_sub(entry.deadline()));
+    }
+
+    /// Does one batch of firing and cascading. Returns the soonest that there can be more to do,
+    /// which is no later than `now` if the batch was too short.
+    pub(super) fn expire(&mut self, now: Tick, fired: &mut Vec<Waker>) -> Tick {
         let mut steps = BATCH;
         while steps > 0 {
-            let first = self.first_slot();
-            self.fire_below(
-                first.map_or((NEVER, 0), |first| first.0),
-                now,
-                &mut steps,
-                fired,
-            );
-            match first {
-                _ if steps == 0 => {}
-                // Firing can file extended entries again, but only for after `now`.
-                Some(((earliest, _), index)) if earliest <= now => {
-                    self.base = earliest;
-                    self.drain(index, now, &mut steps);
-                }
-                _ => {
-                    self.base = self.base.max(now);
-                    // The lowest level goes first, because its deadlines are nearest.
-                    let Some((_, index)) = self.cascades().find(|&(start, _)| start <= now) else {
-                        return false;
-                    };
+            let (earliest, index, second) = self.first_slot();
+            if earliest <= now {
+                self.base = earliest;
+                if self.slots[index].is_sorted() {
+                    self.fire_run(index, second, now, &mut steps, fired);
+                } else {
                     self.cascade(index, now, &mut steps);
                 }
+                continue;
             }
+            self.base = self.base.max(now);
+            // The lowest level goes first, because its deadlines are nearest.
+            let Some((_, index)) = self.cascades().find(|&(start, _)| start <= now) else {
+                return earliest.min(self.next_cascade());
+            };
+            self.cascade(index, now, &mut steps);
         }
-        true
-    }
-
-    /// Tells a wheel that nobody has maintained lately the time, so that it files finely.
-    pub(super) fn catch_up(&mut self, now: Tick) {
-        self.base = self.base.max(now.min(self.next_deadline()));
+        now
     }
 
     /// No timer is due before this.
     pub(super) fn next_deadline(&self) -> Tick {
-        if !self.due.is_empty() {
-            return self.base;
-        }
-        self.soonest(&self.occupied)
-            .map(|index| self.slots[index].earliest)
-            .min()
-            .unwrap_or(NEVER)
+        self.first_slot().0
     }
 
     /// When to call [`Self::expire`]: the last deadline that falls within everyone's slack.
     pub(super) fn next_wake(&self) -> Tick {
-        if !self.due.is_empty() {
-            return self.base;
-        }
         let slots = |level| {
             self.ring(level, self.occupied[level])
                 .map(|index| &self.slots[index])
         };
-        let cascade = self
-            .cascades()
-            .map(|(start, _)| start)
-            .min()
-            .unwrap_or(NEVER);
+        let cascade = self.next_cascade();
         let mut limit = cascade;
         for level in self.levels() {
             for slot in slots(level) {
-                if slot.earliest > limit {
+                if slot.earliest() > limit {
                     break;
                 }
                 limit = limit.min(slot.can_wait_until());
             }
         }
-        let reached = |level| slots(level).take_while(|slot| slot.earliest <= limit);
+        let reached = |level| slots(level).take_while(|slot| slot.earliest() <= limit);
         let wakes = self
             .levels()
             .flat_map(reached)
@@ -166,121 +157,98 @@ impl Wheel {
         wakes.max().unwrap_or(cascade)
     }
 
-    /// Takes out one batch of entries, due or not. Returns true if there may be more.
-    pub(super) fn evict(&mut self, evicted: &mut Vec<Waker>) -> bool {
+    /// Refuses new entries, and takes out one batch, due or not. Returns true if there may be more.
+    pub(super) fn close(&mut self, evicted: &mut Vec<Waker>) -> bool {
+        self.is_closed = true;
         for _ in 0..BATCH {
-            let entry = match self.due.pop_below((NEVER, 0)) {
-                Some(entry) => entry,
-                None => {
-                    let Some((_, index)) = self.first_slot() else {
-                        return false;
-                    };
-                    self.slots[index]
-                        .head()
-                        .inspect(|&entry| self.unlink(index, entry))
-                }
+            let Some(entry) = self.slots[self.first_slot().1].head() else {
+                return false;
             };
-            let Some(entry) = entry else { continue };
+            self.cancel(entry);
             // It fires for no deadline, so the owner will try to arm it again.
-            entry.filing(|filing| filing.key.0 = NEVER);
-            self.stats.cancelled += 1;
+            entry.file_under(NEVER, 0);
             evicted.push(entry.fire());
         }
         true
     }
 
-    /// Fires due entries that no entry still in a slot can precede.
-    fn fire_below(&mut self, limit: Key, now: Tick, steps: &mut usize, fired: &mut Vec<Waker>) {
-        while *steps > 0 {
-            let Some(entry) = self.due.pop_below(limit) else {
+    /// Fires from the head of the first slot, which is sorted, until an entry elsewhere may come
+    /// first. None of those is due before `elsewhere`.
+    fn fire_run(
+        &mut self,
+        index: usize,
+        mut elsewhere: Tick,
+        now: Tick,
+        steps: &mut usize,
+        fired: &mut Vec<Waker>,
+    ) {
+        while *steps > 0 && self.slots[index].is_sorted() {
+            let Some(entry) = self.slots[index].head() else {
                 return;
             };
-            *steps -= 1;
-            let Some(entry) = entry else { continue };
-            let (deadline, _) = entry.key();
-            if deadline == entry.deadline() {
-                self.stats.record_fired(now.saturating_sub(deadline));
+            let (filed, deadline) = (entry.filed_deadline(), entry.deadline());
+            if filed != deadline {
+                self.refile(entry, deadline, now);
+                elsewhere = elsewhere.min(deadline);
+            } else if filed <= now && (filed < elsewhere || filed == self.base) {
+                self.remove_due(entry, now);
                 let waker = entry.fire();
                 // Waking starts with the task's header, which is as cold as the entry was.
                 prefetch(waker.data());
                 fired.push(waker);
             } else {
-                self.refile(entry, now);
-            }
-        }
-    }
-
-    /// Moves on the entries of a slot whose earliest deadline has passed.
-    fn drain(&mut self, index: usize, now: Tick, steps: &mut usize) {
-        if !self.slots[index].in_order {
-            return self.cascade(index, now, steps);
-        }
-        // Half the batch, so that the other half can fire what is taken.
-        for _ in 0..steps.div_ceil(2) {
-            let Some(entry) = self.slots[index].head() else {
-                return;
-            };
-            let (filed, _) = entry.key();
-            if filed > now && filed == entry.deadline() {
                 return;
             }
-            self.unlink(index, entry);
-            self.refile(entry, now);
             *steps -= 1;
         }
     }
 
-    /// Empties a slot that holds `base` or follows the one that does. No entry comes back to it.
+    /// Empties a slot that holds `base` or follows the one that does, so the ring below reaches it.
     fn cascade(&mut self, index: usize, now: Tick, steps: &mut usize) {
-        while *steps > 0 {
-            // Each entry is a cache miss that names the next. Working from both ends overlaps two.
-            let end = if *steps % 2 == 0 {
-                Slot::head
+        while let Some(entry) = self.slots[index].tail().filter(|_| *steps > 0) {
+            let deadline = entry.deadline();
+            if deadline == entry.filed_deadline() {
+                self.unlink(entry);
+                self.file(entry, index / RING - 1, Slot::push_front);
             } else {
-                Slot::tail
-            };
-            let Some(entry) = end(&self.slots[index]) else {
-                return;
-            };
-            self.unlink(index, entry);
-            self.refile(entry, now);
+                self.refile(entry, deadline, now);
+            }
             *steps -= 1;
         }
     }
 
-    /// Places an unlinked entry by the deadline that its owner wants now.
-    #[inline]
-    fn refile(&mut self, entry: Linked, now: Tick) {
-        let deadline = entry.deadline();
-        entry.filing(|filing| {
-            if { filing.key }.0 != deadline {
-                // It was extended before `now`, so it is at least this long.
-                filing.slack = slack_for(deadline.saturating_sub(now)).min(self.max_slack);
-                filing.key.0 = deadline;
-            }
-        });
-        if deadline <= now.max(self.base) {
-            self.due.push(entry);
-        } else {
-            self.file(entry, deadline);
-        }
+    /// Moves an entry whose owner has extended it to `deadline`.
+    fn refile(&mut self, entry: Linked, deadline: Tick, now: Tick) {
+        self.unlink(entry);
+        // It was extended before `now`, so it is at least this long.
+        let slack = slack_for(deadline.saturating_sub(now));
+        entry.file_under(deadline, slack.min(self.max_slack));
+        self.file(entry, self.level_for(deadline), Slot::push_back);
     }
 
-    /// Puts an entry in its slot, and returns when that calls for the next [`Self::expire`].
+    /// The lowest level whose ring reaches `deadline`.
     #[inline]
-    fn file(&mut self, entry: Linked, deadline: Tick) -> Tick {
+    fn level_for(&self, deadline: Tick) -> usize {
         let bits = (u64::BITS - (deadline - self.base).leading_zeros()) as usize;
-        let mut level = bits.saturating_sub(2) / STEP;
-        if slot_number(deadline, level) - slot_number(self.base, level) >= RING as u64 {
-            level += 1;
-        }
+        let level = bits.saturating_sub(2) / STEP;
+        let ahead = slot_number(deadline, level) - slot_number(self.base, level);
+        level + usize::from(ahead >= RING as u64)
+    }
+
+    /// Puts an entry in its slot of `level`, and returns when that calls for [`Self::expire`].
+    #[inline]
+    fn file(&mut self, entry: Linked, level: usize, push: impl Fn(&mut Slot, Linked)) -> Tick {
+        let deadline = entry.filed_deadline();
         let position = slot_number(deadline, level) as usize % RING;
         let index = level * RING + position;
         let slot = &mut self.slots[index];
-        slot.push(index, entry);
-        self.occupied[level] |= 1 << position;
-        self.levels |= 1 << level;
-        if slot.len >= CROWD && !slot.in_order && level > 0 {
+        if slot.len() == 0 {
+            self.occupied[level] |= 1 << position;
+            self.levels |= 1 << level;
+        }
+        push(slot, entry);
+        entry.set_slot(index);
+        if slot.len() >= CROWD && !slot.is_sorted() {
             self.crowded[level] |= 1 << position;
             return cascade_start(deadline, level);
         }
@@ -288,10 +256,11 @@ impl Wheel {
     }
 
     #[inline]
-    fn unlink(&mut self, index: usize, entry: Linked) {
+    fn unlink(&mut self, entry: Linked) {
+        let index = entry.slot();
         let slot = &mut self.slots[index];
         slot.remove(entry);
-        if slot.len == 0 {
+        if slot.len() == 0 {
             let (level, others) = (index / RING, !(1 << (index % RING)));
             self.occupied[level] &= others;
             self.crowded[level] &= others;
@@ -299,18 +268,31 @@ impl Wheel {
         }
     }
 
-    /// The slot with the smallest floor.
-    fn first_slot(&self) -> Option<(Key, usize)> {
-        self.soonest(&self.occupied)
-            .map(|index| (self.slots[index].floor(), index))
-            .min()
+    /// The earliest deadline, its slot's index, and the earliest deadline of any other level. A tie
+    /// goes to the higher level. An empty wheel gives [`NEVER`] and an empty slot.
+    #[inline]
+    fn first_slot(&self) -> (Tick, usize, Tick) {
+        let (mut first, mut first_index, mut second) = (NEVER, 0, NEVER);
+        for index in self.soonest(&self.occupied) {
+            let earliest = self.slots[index].earliest();
+            second = second.min(earliest.max(first));
+            if earliest <= first {
+                (first, first_index) = (earliest, index);
+            }
+        }
+        (first, first_index, second)
+    }
+
+    fn next_cascade(&self) -> Tick {
+        let starts = self.cascades().map(|(start, _)| start);
+        starts.min().unwrap_or(NEVER)
     }
 
     /// When the first crowded slot of each level can cascade, and its index, from the lowest level up.
     fn cascades(&self) -> impl Iterator<Item = (Tick, usize)> {
         self.soonest(&self.crowded).map(|index| {
             (
-                cascade_start(self.slots[index].earliest, index / RING),
+                cascade_start(self.slots[index].earliest(), index / RING),
                 index,
             )
         })
