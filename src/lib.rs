@@ -20,6 +20,9 @@
 
 #![deny(unsafe_code)]
 
+#[doc(hidden)]
+#[path = "macros/mod.rs"]
+pub mod __private;
 mod engine;
 pub mod fs;
 pub mod interop;
@@ -33,7 +36,6 @@ pub mod task;
 pub mod time;
 
 pub use task::spawn;
-pub use tokio::{join, pin, select, task_local, try_join};
 
 /// Runs an `async fn` on a new runtime.
 ///

@@ -111,8 +111,9 @@ impl Child {
     pub async fn wait_with_output(mut self) -> io::Result<Output> {
         // Both stay open until the end: a process may still use a pipe that has once read empty.
         let (mut stdout, mut stderr) = (self.stdout.take(), self.stderr.take());
+        #[allow(unsafe_code, reason = "the macro pins its futures")]
         let (status, stdout, stderr) =
-            tokio::try_join!(self.wait(), read_all(&mut stdout), read_all(&mut stderr))?;
+            crate::try_join!(self.wait(), read_all(&mut stdout), read_all(&mut stderr))?;
         Ok(Output {
             status,
             stdout,

@@ -11,6 +11,7 @@ mod join_set;
 mod limiter;
 mod local_set;
 mod spawn;
+pub(crate) mod task_local;
 mod yield_now;
 
 #[doc(hidden)]
@@ -23,5 +24,5 @@ pub use limiter::Limiter;
 pub use local_set::{LocalEnterGuard, LocalSet, spawn_local};
 pub use spawn::{block_in_place, spawn, spawn_blocking};
 pub(crate) use spawn::{spawn_blocking_on, spawn_on};
-pub use tokio::task::{LocalKey, futures};
+pub use task_local::{LocalKey, futures};
 pub use yield_now::yield_now;

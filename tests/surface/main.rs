@@ -8,4 +8,6 @@ mod support;
 mod interval;
 mod join_set;
 mod macros;
+mod select;
+mod task_local;
 mod unwind_safety;
