@@ -1,7 +1,9 @@
 //! The attributes of the fusee runtime. Use them as `#[fusee::main]` and `#[fusee::test]`.
 
 mod expand;
+mod function;
 mod options;
+mod tokens;
 
 use proc_macro::TokenStream;
 
@@ -27,7 +29,7 @@ use options::Role;
 /// The function panics if the runtime cannot be built, or if it is called from async code.
 #[proc_macro_attribute]
 pub fn main(options: TokenStream, function: TokenStream) -> TokenStream {
-    expand::expand(Role::Main, options.into(), function.into()).into()
+    expand(Role::Main, "fusee", options, function)
 }
 
 /// Turns an `async fn` into a test with a runtime of its own.
@@ -35,5 +37,25 @@ pub fn main(options: TokenStream, function: TokenStream) -> TokenStream {
 /// It takes the options of [`macro@main`], but `flavor` defaults to `"current_thread"`.
 #[proc_macro_attribute]
 pub fn test(options: TokenStream, function: TokenStream) -> TokenStream {
-    expand::expand(Role::Test, options.into(), function.into()).into()
+    expand(Role::Test, "fusee", options, function)
+}
+
+/// Runs an `async fn` on a new runtime. It is `#[fusee::main]`, with the same options, for a crate
+/// that knows the runtime as `tokio`.
+#[proc_macro_attribute]
+pub fn tokio_main(options: TokenStream, function: TokenStream) -> TokenStream {
+    expand(Role::Main, "tokio", options, function)
+}
+
+/// Runs an `async fn` as a test. It is `#[fusee::test]`, with the same options, for a crate that
+/// knows the runtime as `tokio`.
+#[proc_macro_attribute]
+pub fn tokio_test(options: TokenStream, function: TokenStream) -> TokenStream {
+    expand(Role::Test, "tokio", options, function)
+}
+
+// The unit tests have tokens of another type.
+#[allow(clippy::useless_conversion)]
+fn expand(role: Role, crate_name: &str, list: TokenStream, item: TokenStream) -> TokenStream {
+    expand::expand(role, crate_name, list.into(), item.into()).into()
 }

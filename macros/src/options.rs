@@ -1,9 +1,6 @@
 //! Reads and checks the `key = value` list of an attribute.
 
-use proc_macro2::TokenStream;
-use syn::meta::ParseNestedMeta;
-use syn::parse::Parser;
-use syn::{Error, LitBool, LitInt, LitStr, Path, Result};
+use crate::tokens::{self, Error, Result, TokenStream, TokenTree, is};
 
 /// Which of the two attributes is being expanded.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,23 +16,65 @@ pub(crate) enum Flavor {
     Local,
 }
 
+/// Each option, and an example of its value.
+const OPTIONS: [(&str, &str); 5] = [
+    ("flavor", "\"multi_thread\""),
+    ("worker_threads", "4"),
+    ("start_paused", "true"),
+    ("name", "\"server\""),
+    ("crate", "\"deps::runtime\""),
+];
+
 /// What the user wrote. Literals keep their spans, so that errors point at them.
-#[derive(Default)]
 pub(crate) struct Options {
-    flavor: Option<Flavor>,
-    pub(crate) worker_threads: Option<LitInt>,
-    pub(crate) start_paused: Option<LitBool>,
-    pub(crate) name: Option<LitStr>,
-    pub(crate) crate_path: Option<Path>,
+    pub(crate) flavor: Flavor,
+    pub(crate) worker_threads: Option<(u64, TokenTree)>,
+    pub(crate) start_paused: Option<TokenTree>,
+    pub(crate) name: Option<TokenTree>,
+    pub(crate) crate_path: Option<TokenStream>,
 }
 
 impl Options {
+    pub(crate) fn new(role: Role) -> Self {
+        Self {
+            flavor: match role {
+                Role::Main => Flavor::MultiThread,
+                Role::Test => Flavor::CurrentThread,
+            },
+            worker_threads: None,
+            start_paused: None,
+            name: None,
+            crate_path: None,
+        }
+    }
+
     /// Fills in the options from `list`. Those before a mistake are kept.
-    pub(crate) fn read(&mut self, role: Role, list: TokenStream) -> Result<()> {
-        syn::meta::parser(|option| self.read_one(&option)).parse2(list)?;
+    pub(crate) fn read(&mut self, list: TokenStream) -> Result<()> {
+        let mut given = Vec::new();
+        for option in tokens::flatten(list).split(|token| is(token, ",")) {
+            let [key, rest @ ..] = option else { continue };
+            let Some(&(name, example)) = OPTIONS.iter().find(|(name, _)| is(key, name)) else {
+                let names = OPTIONS.map(|(name, _)| name).join("`, `");
+                let message = format!("unknown option: the options are `{names}`");
+                return Err(Error::at(key, message));
+            };
+            if given.contains(&name) {
+                let message = format!("`{name}` is given twice: remove one");
+                return Err(Error::at(key, message));
+            }
+            given.push(name);
+            let set = match rest {
+                [equals, value] if is(equals, "=") => self.set(name, value),
+                _ => None,
+            };
+            let message = format!("`{name}` takes a literal, as in `{name} = {example}`");
+            let culprit = rest.last().unwrap_or(key);
+            set.unwrap_or(Err(&message))
+                .map_err(|message| Error::at(culprit, message))?;
+        }
         match &self.worker_threads {
-            Some(count) if self.flavor(role) != Flavor::MultiThread => Err(Error::new(
-                count.span(),
+            Some((_, count)) if self.flavor != Flavor::MultiThread => Err(Error::at(
+                count,
                 "only one flavour has a choice of workers: \
                  write `flavor = \"multi_thread\"`, or remove `worker_threads`",
             )),
@@ -43,90 +82,58 @@ impl Options {
         }
     }
 
-    pub(crate) fn flavor(&self, role: Role) -> Flavor {
-        self.flavor.unwrap_or(match role {
-            Role::Main => Flavor::MultiThread,
-            Role::Test => Flavor::CurrentThread,
-        })
-    }
-
-    fn read_one(&mut self, option: &ParseNestedMeta) -> Result<()> {
-        let key = option.path.get_ident().map(ToString::to_string);
-        match key.as_deref() {
-            Some("flavor") => set(&mut self.flavor, option, "\"multi_thread\"", flavor),
-            Some("worker_threads") => set(&mut self.worker_threads, option, "4", worker_count),
-            Some("start_paused") => set(&mut self.start_paused, option, "true", Ok),
-            Some("name") => set(&mut self.name, option, "\"server\"", runtime_name),
-            Some("crate") => set(&mut self.crate_path, option, "\"fusee\"", crate_path),
-            _ => Err(option.error(
-                "unknown option: the options are `flavor`, `worker_threads`, `start_paused`, \
-                 `name` and `crate`",
-            )),
+    /// `None` if `value` is the wrong kind of token, and an error if it is the wrong value.
+    fn set(&mut self, name: &str, value: &TokenTree) -> Option<std::result::Result<(), &str>> {
+        let refuse = |message| Some(Err(message));
+        match name {
+            "flavor" => {
+                self.flavor = match tokens::text(value)?.as_str() {
+                    "multi_thread" => Flavor::MultiThread,
+                    "current_thread" => Flavor::CurrentThread,
+                    "local" => Flavor::Local,
+                    _ => {
+                        return refuse(
+                            r#"unknown flavour: write "multi_thread", "current_thread" or "local""#,
+                        );
+                    }
+                }
+            }
+            "worker_threads" => match tokens::integer(value)? {
+                0 => {
+                    return refuse(
+                        "`worker_threads` must be at least 1: remove it to get one for each CPU",
+                    );
+                }
+                count => self.worker_threads = Some((count, value.clone())),
+            },
+            "start_paused" if is(value, "true") || is(value, "false") => {
+                self.start_paused = Some(value.clone());
+            }
+            "name" if tokens::text(value)?.trim().is_empty() => {
+                return refuse("`name` is blank: fill it in or remove it");
+            }
+            "name" => self.name = Some(value.clone()),
+            "crate" => match path(&tokens::text(value)?) {
+                Some(path) => self.crate_path = Some(tokens::respan(value.span(), path)),
+                None => {
+                    return refuse("`crate` must hold a path, as in `crate = \"deps::runtime\"`");
+                }
+            },
+            _ => return None,
         }
+        Some(Ok(()))
     }
 }
 
-/// Reads the `= literal` of `option`, passes it through `check` and stores it, once only.
-fn set<Literal: syn::parse::Parse, Value>(
-    slot: &mut Option<Value>,
-    option: &ParseNestedMeta,
-    example: &str,
-    check: fn(Literal) -> Result<Value>,
-) -> Result<()> {
-    let key = option.path.require_ident()?;
-    if slot.is_some() {
-        return Err(option.error(format!("`{key}` is given twice: remove one")));
-    }
-    let literal = option
-        .value()
-        .and_then(|value| value.parse())
-        .map_err(|_| {
-            option.error(format!(
-                "`{key}` takes a literal, as in `{key} = {example}`"
-            ))
-        })?;
-    *slot = Some(check(literal)?);
-    Ok(())
-}
-
-fn flavor(name: LitStr) -> Result<Flavor> {
-    match name.value().as_str() {
-        "multi_thread" => Ok(Flavor::MultiThread),
-        "current_thread" => Ok(Flavor::CurrentThread),
-        "local" => Ok(Flavor::Local),
-        _ => Err(Error::new(
-            name.span(),
-            "unknown flavour: write \"multi_thread\", \"current_thread\" or \"local\"",
-        )),
-    }
-}
-
-fn worker_count(count: LitInt) -> Result<LitInt> {
-    match count.base10_parse::<usize>() {
-        Ok(0) | Err(_) => Err(Error::new(
-            count.span(),
-            "`worker_threads` must be a `usize` of at least 1: remove it to get one for each CPU",
-        )),
-        // Without any suffix, such as `u8`, that the builder would refuse.
-        Ok(_) => Ok(LitInt::new(count.base10_digits(), count.span())),
-    }
-}
-
-fn runtime_name(name: LitStr) -> Result<LitStr> {
-    if name.value().trim().is_empty() {
-        return Err(Error::new(
-            name.span(),
-            "`name` is blank: fill it in or remove it",
-        ));
-    }
-    Ok(name)
-}
-
-fn crate_path(path: LitStr) -> Result<Path> {
-    path.parse().map_err(|_| {
-        Error::new(
-            path.span(),
-            "`crate` must hold a path, as in `crate = \"deps::fusee\"`",
-        )
-    })
+fn path(text: &str) -> Option<TokenStream> {
+    let is_name = |segment: &str| {
+        let name = segment.trim().trim_start_matches("r#");
+        name.starts_with(|first: char| !first.is_numeric())
+            && name.chars().all(|c| c.is_alphanumeric() || c == '_')
+    };
+    let relative = text.trim().strip_prefix("::").unwrap_or(text);
+    relative
+        .split("::")
+        .all(is_name)
+        .then(|| text.parse().ok())?
 }
