@@ -1,0 +1,15 @@
+//! fusee under Tokio's name. It is not Tokio, nor affiliated with it.
+//!
+//! With this in the root `Cargo.toml`, and one `cargo update tokio`, a program and all its
+//! libraries run on [`fusee`]:
+//!
+//! ```toml
+//! [patch.crates-io]
+//! tokio = { path = "../fusee/drop-in" }
+//! ```
+//!
+//! Every item here is fusee's own, so `tokio::X` and `fusee::X` are one type.
+
+pub use fusee::*;
+// These expand to `tokio::`, the only name that a library has for the runtime.
+pub use fusee::__private::{tokio_main as main, tokio_test as test};
