@@ -9,12 +9,12 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::SystemTime;
 
-use tokio::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
 use tokio::sync::Mutex;
 
 use super::paths::example;
 use super::{FileTimes, OpenOptions};
 use crate::io::blocking::{Blocking, DEFAULT_CHUNK};
+use crate::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
 
 /// An open file.
 ///

@@ -4,8 +4,7 @@ use std::io::{self, IoSlice};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-
+use crate::io::{AsyncRead, AsyncWrite, ReadBuf};
 use crate::net::{TcpStream, tcp};
 #[cfg(unix)]
 use crate::net::{UnixStream, unix};

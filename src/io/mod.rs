@@ -1,7 +1,8 @@
-//! Readiness, and the traits and utilities for asynchronous I/O.
+//! The traits of asynchronous I/O, buffers and adapters over them, and the standard streams.
 //!
-//! The traits and utilities are Tokio's own, re-exported: they need no runtime, and they are what
-//! other libraries speak. [`Interest`], [`Ready`] and `unix::AsyncFd` are fusee's.
+//! A stream implements [`AsyncRead`], [`AsyncWrite`], [`AsyncBufRead`] or [`AsyncSeek`], and its
+//! users await the methods of the matching extension trait, such as [`AsyncReadExt`]. Only the
+//! standard streams and `unix::AsyncFd` need a runtime.
 //!
 //! ```
 //! use fusee::io::{self, AsyncReadExt, AsyncWriteExt};
@@ -15,31 +16,42 @@
 //! # }
 //! ```
 
+mod adapters;
+pub(crate) mod at_await;
 #[cfg(unix)]
 mod at_exit;
 pub(crate) mod blocking;
+mod buffered;
+mod copy;
+mod ext;
+mod forward;
+mod in_memory;
 mod interest;
 pub(crate) mod os_handle;
+mod read_buf;
 mod ready;
 mod registered;
+mod retry;
 mod stdio;
+pub(crate) mod traits;
+mod trivial;
 #[cfg(unix)]
 pub mod unix;
 
 #[doc(no_inline)]
 pub use std::io::{Error, ErrorKind, Result, SeekFrom};
 
+pub use self::adapters::{Chain, Join, Lines, ReadHalf, Split, Take, WriteHalf, join, split};
+pub use self::buffered::{BufReader, BufStream, BufWriter};
+pub use self::copy::{copy, copy_bidirectional, copy_bidirectional_with_sizes, copy_buf};
+pub use self::ext::{AsyncBufReadExt, AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
 #[allow(deprecated)]
-pub use tokio::io::{
-    AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncSeek, AsyncSeekExt, AsyncWrite,
-    AsyncWriteExt, BufReader, BufStream, BufWriter, Chain, DuplexStream, Empty, Join, Lines,
-    ReadBuf, ReadHalf, Repeat, SimplexStream, Sink, Split, Take, WriteHalf, copy,
-    copy_bidirectional, copy_bidirectional_with_sizes, copy_buf, duplex, empty, join, repeat,
-    simplex, sink, split,
-};
-
+pub use self::in_memory::{DuplexStream, SimplexStream, duplex, simplex};
 pub use self::interest::Interest;
+pub use self::read_buf::ReadBuf;
 pub use self::ready::Ready;
 pub(crate) use self::registered::Registered;
 pub use self::stdio::{Stderr, Stdin, Stdout, stderr, stdin, stdout};
+pub use self::traits::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
+pub use self::trivial::{Empty, Repeat, Sink, empty, repeat, sink};
 pub(crate) use crate::engine::reactor::Direction;

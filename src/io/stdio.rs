@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use parking_lot::Mutex;
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use super::blocking::{Blocking, DEFAULT_CHUNK, Device};
+use crate::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 /// The readers of dropped [`Stdin`] handles that still hold input, oldest first.
 static ABANDONED: Mutex<VecDeque<Blocking>> = Mutex::new(VecDeque::new());

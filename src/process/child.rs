@@ -5,10 +5,9 @@ use std::io;
 use std::process::{ExitStatus, Output};
 use std::task::{Context, Poll, ready};
 
-use tokio::io::{AsyncRead, AsyncReadExt};
-
 use super::sys::ExitWatch;
 use super::{ChildStderr, ChildStdin, ChildStdout};
+use crate::io::{AsyncRead, AsyncReadExt};
 
 /// A process started by [`Command::spawn`](super::Command::spawn).
 ///

@@ -5,10 +5,9 @@ use std::pin::Pin;
 use std::process::Stdio;
 use std::task::{Context, Poll, ready};
 
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-
 use super::sys::{self, Receiver, Sender};
 use crate::io::os_handle::lend_os_handle;
+use crate::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 /// The pipe to a child's standard input.
 ///

@@ -11,11 +11,11 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::{fmt, thread};
 
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::sync::oneshot;
 use windows_sys::Win32::System::Threading::{INFINITE, WaitForSingleObject};
 
 use crate::io::blocking::{Blocking, DEFAULT_CHUNK};
+use crate::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 pub(super) use self::{Pipe as Receiver, Pipe as Sender, pipe as receiver, pipe as sender};
 

@@ -16,10 +16,10 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use tokio::io::ReadBuf;
 use tokio::sync::oneshot;
 
 use crate::engine::budget;
+use crate::io::ReadBuf;
 use runner::{Runner, Running};
 pub(crate) use slot::{Device, Slot};
 use slot::{Kind, Operation};

@@ -13,9 +13,8 @@ use std::io::{self, ErrorKind, IoSlice, SeekFrom};
 use std::ops::Range;
 use std::sync::Arc;
 
-use tokio::io::ReadBuf;
-
 use crate::engine::sys::sync::Mutex;
+use crate::io::ReadBuf;
 
 /// Something whose I/O can only block. It overrides the operations that it has.
 pub(crate) trait Device: Send + Sync + 'static {
