@@ -130,7 +130,7 @@ pin_project! {
     }
 }
 
-impl<F: Future, T> Joined<F, T> {
+impl<F, T> Joined<F, T> {
     #[inline]
     pub fn infallible(future: impl IntoFuture<IntoFuture = F, Output = T>) -> Self {
         let future = future.into_future();
@@ -150,7 +150,10 @@ impl<F: Future, T> Joined<F, T> {
         mut self: Pin<&mut Self>,
         check: impl FnOnce(F::Output) -> Result<T, E>,
         cx: &mut Context<'_>,
-    ) -> Poll<Result<(), E>> {
+    ) -> Poll<Result<(), E>>
+    where
+        F: Future,
+    {
         let Projected::Running { future } = self.as_mut().project() else {
             return Poll::Ready(Ok(()));
         };

@@ -10,6 +10,6 @@ mod select;
 
 pub use fusee_macros::{tokio_main, tokio_test};
 pub use join::{InOrder, Join, Joined, Rotating};
-pub use select::Select;
+pub use select::{Awaitable, Select};
 
 pub use crate::task::task_local::Current;

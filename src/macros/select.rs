@@ -161,12 +161,14 @@ macro_rules! __select {
         }
         let mut winner = {
             let enabled = 0u64 $(| if true $(&& $condition)? { 1u64 << $index } else { 0u64 })+;
-            // A tuple of its own, which keeps the temporary of a `&mut future()` alive.
-            let awaitables = ($($future,)+);
+            // Literals and no call, so that the temporary of a `&mut future()` stays alive.
+            let awaitables = ($($crate::__private::Awaitable { value: $future },)+);
             let futures = ::core::pin::pin!((
-                $(::core::future::IntoFuture::into_future(awaitables.$index),)+
+                $(::core::future::IntoFuture::into_future(awaitables.$index.value),)+
             ));
-            $crate::__private::Select::<_, _, { [$($index),+].len() }, $biased>::new(
+            // An output may be of a type that has no values.
+            #[allow(unreachable_code)]
+            let select = $crate::__private::Select::<_, _, { [$($index),+].len() }, $biased>::new(
                 futures,
                 enabled,
                 |futures, branch, cx| match branch {
@@ -185,8 +187,8 @@ macro_rules! __select {
                     })+
                     _ => ::core::unreachable!(),
                 },
-            )
-            .await
+            );
+            select.await
         };
         match winner {
             $(::core::option::Option::Some(__SelectWinner::$variant($pattern)) => $handler,)+
@@ -195,6 +197,12 @@ macro_rules! __select {
             _ => ::core::unreachable!("a pattern of `select!` matched, and then did not"),
         }
     }};
+}
+
+/// Has the compiler underline the very expression that cannot be awaited.
+#[derive(Debug)]
+pub struct Awaitable<T: IntoFuture> {
+    pub value: T,
 }
 
 /// Polls the enabled branches until one matches. The output is `None` if all are disabled.
