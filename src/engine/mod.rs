@@ -3,6 +3,7 @@
 pub(crate) mod blocking;
 pub(crate) mod budget;
 pub(crate) mod contain;
+pub(crate) mod fork;
 #[cfg(all(test, fusee_loom))]
 pub(crate) mod modelling;
 pub(crate) mod queue;

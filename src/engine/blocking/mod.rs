@@ -3,7 +3,9 @@
 #[cfg(all(test, fusee_loom))]
 mod models;
 mod pool;
+mod queue;
 mod threads;
 
-pub(crate) use pool::{Lane, Pool, Recruit};
-pub(crate) use threads::Threads;
+pub(crate) use pool::{Pool, Recruit};
+pub(crate) use queue::{Lane, Ticket};
+pub(crate) use threads::{Threads, unjoined};

@@ -1,4 +1,4 @@
-//! loom models of the pool's rule: while a job could start, a thread is seeking.
+//! loom models of the pool's rule: while a job could start, a thread is on its way.
 
 use std::io;
 use std::sync::Arc;
@@ -52,12 +52,12 @@ impl Rig {
             job();
             done.open();
         };
-        self.pool.submit(Box::new(job), lane, self).unwrap();
+        drop(self.pool.submit(Box::new(job), lane, self).unwrap());
         gate
     }
 
-    fn finish(&self) {
-        drop(self.pool.close());
+    fn finish(self: &Arc<Self>) {
+        drop(self.pool.close(self));
         self.join_threads();
     }
 
@@ -133,10 +133,68 @@ fn a_job_submitted_during_the_close_is_run_or_dropped() {
     check_closely(3, || {
         let rig = Rig::new(1, FOR_EVER, 3);
         let closing = rig.clone();
-        let closer = spawn(move || drop(closing.pool.close()));
+        let closer = spawn(move || drop(closing.pool.close(&closing)));
         let done = rig.submit(Lane::Limited, || {});
         closer.join().unwrap();
         rig.join_threads();
         assert_eq!(Arc::strong_count(&done), 1);
     });
+}
+
+#[test]
+fn an_owed_job_behind_a_blocked_one_runs_at_the_close() {
+    check_closely(3, || {
+        let rig = Rig::new(1, FOR_EVER, 3);
+        let ((entry, entered), (arrival, meeting)) = (Gate::pair(), Gate::pair());
+        rig.submit(Lane::Limited, move || {
+            entry.open();
+            meeting.wait();
+        });
+        entered.wait();
+        rig.submit(Lane::Owed, move || arrival.open());
+        rig.finish();
+    });
+}
+
+#[test]
+fn a_job_is_run_or_withdrawn_and_the_next_is_run() {
+    check_closely(3, || {
+        let (rig, runs) = (Rig::new(1, FOR_EVER, 3), Arc::new(Tally::default()));
+        let counted = runs.clone();
+        let job = Box::new(move || counted.add());
+        let ticket = rig.pool.submit(job, Lane::Limited, &rig).unwrap().ok();
+        let next = rig.submit(Lane::Limited, || {});
+        let is_withdrawn = rig.pool.withdraw(ticket.unwrap()).is_some();
+        next.wait();
+        rig.finish();
+        assert_eq!(runs.get(), usize::from(!is_withdrawn));
+    });
+}
+
+/// Two submitters find the pool empty. Says how many are refused, once the others' jobs have run.
+fn refusals_of_two_first_jobs(max_running: usize, most_threads: usize) -> usize {
+    let rig = Rig::new(max_running, FOR_EVER, most_threads);
+    let is_refused = |rig: &Arc<Rig>| {
+        let (done, gate) = Gate::pair();
+        let queued = rig
+            .pool
+            .submit(Box::new(move || done.open()), Lane::Limited, rig);
+        usize::from(queued.map(|_| gate.wait()).is_err())
+    };
+    let shared = rig.clone();
+    let other = spawn(move || is_refused(&shared));
+    let refusals = is_refused(&rig) + other.join().unwrap();
+    loom::skip_branch();
+    rig.finish();
+    refusals
+}
+
+#[test]
+fn with_no_thread_to_be_had_each_submitter_hears_so() {
+    check_closely(3, || assert_eq!(refusals_of_two_first_jobs(1, 0), 2));
+}
+
+#[test]
+fn with_one_thread_to_be_had_no_submitter_is_refused() {
+    check_closely(2, || assert_eq!(refusals_of_two_first_jobs(2, 1), 0));
 }

@@ -1,51 +1,45 @@
-//! The queue of blocking jobs, and the threads that wait for them.
+//! The threads that wait for blocking jobs, and the choice of when to wake or start one.
 //!
-//! Waking a thread costs far more than a short job, so at most one thread is *seeking*, that is,
-//! on its way to the queue. The rule is: **while a job could start, a thread is seeking.** Whoever
-//! makes a job startable, or stops seeking, restores the rule under the lock. A burst of long jobs
-//! thus gets a thread each, one waking the next, and a burst of short ones needs few.
+//! The rule is: **while a job could start, a thread is on its way to the queue.** Whoever makes a
+//! job startable, or takes one, restores the rule in [`Pool::muster`].
 //!
-//! In a stream of short jobs a second thread would only get in the way. A seeker that arrives in
-//! one *stands by*: it looks again every [`STAND_BY`], and counts as seeking for as long
-//! as any job is running. So the stream wakes nobody, and a job that blocks delays the next by that much.
-//!
-//! Idle threads are a stack, so a trickle of jobs keeps one thread and lets the rest retire.
+//! - Waking a thread costs far more than a short job, so idle threads are woken one by the other.
+//!   Each job that starts with none ending doubles how many may be woken at once, so a burst of
+//!   long jobs does not wait for a chain of wakes.
+//! - A new thread may be long in coming, because of its start hook. So it is never waited for while
+//!   another is idle, and each job that has no idle thread gets a new one of its own.
+//! - Idle threads are a stack, so a trickle of jobs keeps one thread and lets the rest retire.
+//! - If the system refuses a thread, jobs wait for one that the pool has. Only if it has none is a
+//!   job refused, and then to its own submitter.
 //!
 //! `models` checks the rule against the limit, a retiring thread, a refused one, one that stands
-//! by, and the close.
+//! by, a withdrawal and the close.
 
-use std::collections::VecDeque;
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
+use super::queue::{Lane, Queue, Ticket};
 use crate::engine::sys::Spinner;
 use crate::engine::sys::sync::atomic::AtomicBool;
 use crate::engine::sys::sync::atomic::Ordering::Relaxed;
-use crate::engine::sys::sync::{Condvar, Mutex, MutexGuard};
+use crate::engine::sys::sync::{Condvar, Mutex, MutexGuard, spin_until};
 
 /// Zero in a model, where no longer wait times out.
 const STAND_BY: Duration = Duration::from_micros(if cfg!(all(test, fusee_loom)) { 0 } else { 100 });
 /// How many jobs must start in that time to count as a stream.
 const STREAM: u64 = if cfg!(all(test, fusee_loom)) { 8 } else { 48 };
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Lane {
-    /// Counts towards the limit, and is dropped unstarted once the pool is closed.
-    Limited,
-    /// Starts at once, even at the limit or after closing.
-    Urgent,
-}
-
 /// Starts a thread that calls [`Pool::serve`].
 pub(crate) trait Recruit {
-    fn recruit(&self) -> std::io::Result<()>;
+    fn recruit(&self) -> io::Result<()>;
 }
 
 pub(crate) struct Pool<J> {
     state: Mutex<State<J>>,
-    /// Tells a spinning seeker to look. Relaxed: it takes the lock afterwards in any case.
+    /// Tells a spinning thread to look. Relaxed: it takes the lock afterwards in any case.
     nudge: CachePadded<AtomicBool>,
     max_running: usize,
     keep_alive: Duration,
@@ -54,16 +48,25 @@ pub(crate) struct Pool<J> {
 type Guard<'a, J> = MutexGuard<'a, State<J>>;
 
 struct State<J> {
-    urgent: VecDeque<J>,
-    limited: VecDeque<J>,
+    urgent: Queue<J>,
+    limited: Queue<J>,
+    submitted: u64,
     /// Limited jobs that are running.
     running: usize,
     /// Limited jobs that have been started, which shows whether a stream is flowing.
     started: u64,
     started_at_wake: u64,
-    /// Whether a thread has been woken or started, and has not arrived.
-    seeking: bool,
-    /// Whether a thread is waiting for a nudge, which is as good as seeking.
+    started_at_last_end: u64,
+    /// Threads that were granted, less those that have left. A thread that takes over a worker
+    /// still counts, because the one that gave the worker up will serve in its place.
+    threads: isize,
+    /// Calls of `recruit` that have not returned.
+    asking: usize,
+    /// Threads that were asked for, and have not arrived.
+    starting: usize,
+    /// Idle threads that were woken, and have not arrived.
+    woken: usize,
+    /// Whether a thread is waiting for a nudge.
     spinning: bool,
     standing_by: bool,
     idle: Vec<Arc<Condvar>>,
@@ -73,12 +76,17 @@ struct State<J> {
 impl<J> Pool<J> {
     pub(crate) fn new(max_running: usize, keep_alive: Duration) -> Self {
         let state = State {
-            urgent: VecDeque::new(),
-            limited: VecDeque::new(),
+            urgent: Queue::new(),
+            limited: Queue::new(),
+            submitted: 0,
             running: 0,
             started: 0,
             started_at_wake: 0,
-            seeking: false,
+            started_at_last_end: 0,
+            threads: 0,
+            asking: 0,
+            starting: 0,
+            woken: 0,
             spinning: false,
             standing_by: false,
             idle: Vec::new(),
@@ -92,64 +100,113 @@ impl<J> Pool<J> {
         }
     }
 
-    /// Queues a job, or hands it back if the pool is closed.
+    /// Queues a job, or hands a limited one back if the pool is closed.
     ///
-    /// Fails, having dropped the limited jobs, if no thread can be started and none will come.
+    /// Fails, having dropped the job, if the pool has no thread and the system refuses one.
     pub(crate) fn submit(
         &self,
         job: J,
         lane: Lane,
         threads: &impl Recruit,
-    ) -> std::io::Result<Option<J>> {
+    ) -> io::Result<Result<Ticket, J>> {
         let mut state = self.state.lock();
-        match lane {
-            Lane::Urgent => state.urgent.push_back(job),
-            Lane::Limited if state.closed => return Ok(Some(job)),
-            Lane::Limited => state.limited.push_back(job),
+        state.submitted += 1;
+        let ticket = Ticket(state.submitted);
+        match (lane, state.closed) {
+            (Lane::Limited, true) => return Ok(Err(job)),
+            (Lane::Urgent, _) | (Lane::Owed, true) => state.urgent.push(ticket, lane, job),
+            (_, false) => state.limited.push(ticket, lane, job),
         }
-        self.ensure_seeker(state, threads).map(|()| None)
+        if state.threads > 0 {
+            let _ = self.muster(state, threads);
+        } else if let Err(refusal) = self.find_first_thread(state, threads) {
+            if self.withdraw(ticket).is_some() {
+                return Err(refusal);
+            }
+        }
+        Ok(Ok(ticket))
     }
 
-    fn ensure_seeker(
-        &self,
-        mut state: Guard<'_, J>,
+    /// Takes a job back, unless it has started.
+    pub(crate) fn withdraw(&self, ticket: Ticket) -> Option<J> {
+        let mut state = self.state.lock();
+        let limited = state.limited.withdraw(ticket);
+        limited.or_else(|| state.urgent.withdraw(ticket))
+    }
+
+    /// Like `muster`, but counts on no other submitter's thread until the system has granted it.
+    #[cold]
+    fn find_first_thread<'a>(
+        &'a self,
+        mut state: Guard<'a, J>,
         threads: &impl Recruit,
-    ) -> std::io::Result<()> {
-        let can_start = !state.urgent.is_empty()
-            || (!state.limited.is_empty() && state.running < self.max_running);
-        if !can_start || (state.standing_by && state.running > 0 && state.urgent.is_empty()) {
-            return Ok(());
-        }
-        if state.spinning {
-            drop(state);
-            self.nudge.store(true, Relaxed);
-            return Ok(());
-        }
-        if state.seeking {
-            return Ok(());
-        }
-        (state.seeking, state.started_at_wake) = (true, state.started);
-        let idle = state.idle.pop();
-        drop(state);
-        if let Some(thread) = idle {
-            thread.notify_one();
-            return Ok(());
-        }
-        threads.recruit().or_else(|error| {
-            let mut state = self.state.lock();
-            state.seeking = false;
-            if !state.idle.is_empty() {
-                return self.ensure_seeker(state, threads);
-            }
-            if state.running > 0 || state.spinning || state.standing_by {
-                // That thread comes back for the rest.
+    ) -> io::Result<()> {
+        loop {
+            let is_only_asker = state.asking == 0;
+            let outcome = self.muster(state, threads);
+            spin_until(|| {
+                let state = self.state.lock();
+                state.threads > 0 || state.asking == 0
+            });
+            state = self.state.lock();
+            if state.threads > 0 {
                 return Ok(());
             }
-            let stranded = std::mem::take(&mut state.limited);
-            drop(state);
-            drop(stranded);
-            Err(error)
-        })
+            if state.asking == 0 && (is_only_asker || outcome.is_err()) {
+                return outcome;
+            }
+        }
+    }
+
+    /// Restores the rule, as far as the system grants threads.
+    fn muster<'a>(&'a self, mut state: Guard<'a, J>, threads: &impl Recruit) -> io::Result<()> {
+        loop {
+            let urgent = state.urgent.len();
+            let startable = urgent + state.limited.len().min(self.max_running - state.running);
+            let doublings = (state.started - state.started_at_last_end).clamp(1, 16) - 1;
+            let to_wake = startable.min(urgent + (1 << doublings));
+            if state.woken >= to_wake || (state.standing_by && state.running > 0 && urgent == 0) {
+                return Ok(());
+            }
+            if state.spinning {
+                drop(state);
+                self.nudge.store(true, Relaxed);
+                return Ok(());
+            }
+            if let Some(thread) = state.idle.pop() {
+                state.woken += 1;
+                state.started_at_wake = state.started;
+                let is_enough = state.woken == to_wake;
+                drop(state);
+                thread.notify_one();
+                if is_enough {
+                    return Ok(());
+                }
+                state = self.state.lock();
+            } else if state.woken == 0 && state.starting < startable {
+                state = self.start_thread(state, threads)?;
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    fn start_thread<'a>(
+        &'a self,
+        mut state: Guard<'a, J>,
+        threads: &impl Recruit,
+    ) -> io::Result<Guard<'a, J>> {
+        state.asking += 1;
+        state.starting += 1;
+        drop(state);
+        let granted = threads.recruit();
+        state = self.state.lock();
+        state.asking -= 1;
+        match granted {
+            Ok(()) => state.threads += 1,
+            Err(_) => state.starting -= 1,
+        }
+        granted.map(|()| state)
     }
 
     /// Runs jobs until this thread has been idle for too long, or the pool is closed.
@@ -158,31 +215,33 @@ impl<J> Pool<J> {
     pub(crate) fn serve(&self, recruited: bool, threads: &impl Recruit, run: impl Fn(J)) {
         let (wake, spinner) = (Arc::new(Condvar::default()), Spinner::default());
         let mut state = self.state.lock();
-        state.seeking &= !recruited;
+        state.starting -= usize::from(recruited);
         let mut ran_job = false;
         loop {
-            if let Some((job, lane)) = self.next_job(&mut state) {
+            if let Some((job, is_limited)) = self.next_job(&mut state) {
                 // If no thread can be had, this one comes back for the rest.
-                let _ = self.ensure_seeker(state, threads);
+                let _ = self.muster(state, threads);
                 run(job);
                 ran_job = true;
                 state = self.state.lock();
-                state.running -= usize::from(lane == Lane::Limited);
+                state.running -= usize::from(is_limited);
+                state.started_at_last_end = state.started;
             } else if state.closed {
-                return;
+                break;
             } else if std::mem::take(&mut ran_job) {
                 state = self.spin_for_job(state, &spinner);
             } else {
                 state.idle.push(wake.clone());
                 state = wake.wait(state, Some(self.keep_alive));
-                if let Some(position) = state.idle.iter().rposition(|idle| Arc::ptr_eq(idle, &wake))
-                {
-                    return drop(state.idle.remove(position));
+                if let Some(unwoken) = state.idle.iter().rposition(|it| Arc::ptr_eq(it, &wake)) {
+                    state.idle.remove(unwoken);
+                    break;
                 }
-                state.seeking = false;
+                state.woken -= 1;
                 state = self.stand_by(state, &wake);
             }
         }
+        state.threads -= 1;
     }
 
     /// Waits a moment without sleeping, since one job often brings the next.
@@ -198,13 +257,14 @@ impl<J> Pool<J> {
         state
     }
 
-    /// Stands by for as long as other threads keep up a stream of short jobs.
+    /// Keeps out of the way while other threads keep up a stream of short jobs. This thread looks
+    /// again every [`STAND_BY`], so it counts as on its way, and the stream wakes nobody.
     fn stand_by<'a>(&'a self, mut state: Guard<'a, J>, wake: &Condvar) -> Guard<'a, J> {
         if !state.standing_by {
             let mut expected = state.started_at_wake + STREAM / 8;
             while state.started >= expected
                 && (state.running > 0 || state.spinning)
-                && state.urgent.is_empty()
+                && state.urgent.len() == 0
             {
                 expected = state.started + STREAM;
                 state.standing_by = true;
@@ -215,23 +275,36 @@ impl<J> Pool<J> {
         state
     }
 
-    fn next_job(&self, state: &mut State<J>) -> Option<(J, Lane)> {
-        if let Some(job) = state.urgent.pop_front() {
-            return Some((job, Lane::Urgent));
+    /// The job to start, and whether it counts towards the limit.
+    fn next_job(&self, state: &mut State<J>) -> Option<(J, bool)> {
+        if let Some(job) = state.urgent.pop() {
+            return Some((job, false));
         }
-        let job = (state.running < self.max_running).then(|| state.limited.pop_front())??;
+        let job = (state.running < self.max_running).then(|| state.limited.pop())??;
         state.running += 1;
         state.started += 1;
-        Some((job, Lane::Limited))
+        Some((job, true))
     }
 
-    /// Retires the idle threads, and returns the limited jobs that have not started.
-    pub(crate) fn close(&self) -> VecDeque<J> {
-        let mut state = self.state.lock();
+    /// Retires the idle threads, starts the owed jobs, and returns the others that have not started.
+    pub(crate) fn close(&self, threads: &impl Recruit) -> Vec<J> {
+        let mut guard = self.state.lock();
+        let state = &mut *guard;
         state.closed = true;
-        for thread in state.idle.drain(..) {
-            thread.notify_one();
-        }
-        std::mem::take(&mut state.limited)
+        let unstarted = state.limited.close(&mut state.urgent);
+        let idle = std::mem::take(&mut state.idle);
+        state.woken += idle.len();
+        let _ = self.muster(guard, threads);
+        idle.iter().for_each(|thread| thread.notify_one());
+        unstarted
+    }
+
+    /// How many jobs wait, how many threads the pool has, and how many of those have no job.
+    #[allow(dead_code, reason = "for the runtime's metrics")]
+    pub(crate) fn census(&self) -> (usize, usize, usize) {
+        let state = self.state.lock();
+        let awake = usize::from(state.spinning) + usize::from(state.standing_by);
+        let threads = state.threads.max(0).unsigned_abs();
+        (state.limited.len(), threads, state.idle.len() + awake)
     }
 }

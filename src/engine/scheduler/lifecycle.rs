@@ -177,7 +177,7 @@ impl SchedulerRef {
         let entered = context::enter(self);
         self.unpark_all();
         self.idle.close_alarm();
-        drop(self.pool.close());
+        drop(self.pool.close(self));
         // A worker that no thread runs cannot retire by itself.
         for seat in &self.seats {
             let worker = seat.vacancy.take();

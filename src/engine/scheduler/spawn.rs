@@ -11,7 +11,7 @@ use super::context::with_worker;
 use super::idle::Need;
 use super::worker::Worker;
 use super::{Scheduler, SchedulerRef, Task};
-use crate::engine::blocking::Lane;
+use crate::engine::blocking::{Lane, Ticket};
 use crate::engine::task::{self, Join, LiveTasks, Runnable, Schedule};
 
 impl Schedule for SchedulerRef {
@@ -94,14 +94,29 @@ impl SchedulerRef {
         F: FnOnce() -> R + Send + 'static,
         R: Send + 'static,
     {
+        Ok(self.submit_blocking(job, Lane::Limited, at)?.0)
+    }
+
+    /// Like `spawn_blocking`, with a ticket unless the job came after shutdown and was dropped.
+    pub(crate) fn submit_blocking<F, R>(
+        &self,
+        job: F,
+        lane: Lane,
+        at: &'static Location<'static>,
+    ) -> io::Result<(Join<R>, Option<Ticket>)>
+    where
+        F: FnOnce() -> R + Send + 'static,
+        R: Send + 'static,
+    {
         let (task, join) = task::new(CallOnce(Some(job)), NeverWaits, at);
-        if let Some(job) =
-            self.pool
-                .submit(Job::Blocking(task, Hold::new(self)), Lane::Limited, self)?
-        {
-            self.drop_refused(job);
-        }
-        Ok(join)
+        let job = Job::Blocking(task, Hold::new(self));
+        let queued = self.pool.submit(job, lane, self)?;
+        Ok((join, queued.map_err(|job| self.drop_refused(job)).ok()))
+    }
+
+    /// Drops a blocking job, unless it has started.
+    pub(crate) fn withdraw_blocking(&self, ticket: Ticket) {
+        drop(self.pool.withdraw(ticket));
     }
 
     /// Drops work that came after shutdown. Its destructors may need their runtime.
