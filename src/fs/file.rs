@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::SystemTime;
 
-use tokio::sync::Mutex;
+use crate::sync::Mutex;
 
 use super::paths::example;
 use super::{FileTimes, OpenOptions};

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::{fmt, thread};
 
-use tokio::sync::oneshot;
+use crate::sync::oneshot;
 use windows_sys::Win32::System::Threading::{INFINITE, WaitForSingleObject};
 
 use crate::io::blocking::{Blocking, DEFAULT_CHUNK};

@@ -6,9 +6,9 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use crate::sync::{Notify, Semaphore};
 use parking_lot::Mutex;
 use pin_project_lite::pin_project;
-use tokio::sync::{Notify, Semaphore};
 
 use super::{JoinHandle, spawn_blocking_on, spawn_on};
 use crate::engine::scheduler::context;

@@ -36,6 +36,6 @@ pub(crate) use modelled_poll::{Poll, PollWaker, cause_event};
 pub(crate) use os::{Alarm, PollTimer, coarse_clock, cycles, cycles_are_trusted, precisely};
 pub(crate) use prefetch::prefetch;
 pub(crate) use refusal::named;
-pub(crate) use short_lock::ShortLock;
+pub(crate) use short_lock::{ShortGuard, ShortLock};
 pub(crate) use spinner::Spinner;
 pub(crate) use waker_slot::WakerSlot;

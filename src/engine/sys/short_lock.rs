@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use super::sync::atomic::AtomicBool;
 use super::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use super::sync::{UnsafeCell, spin_until};
+use super::sync::{UnsafeCell, const_unless_modelled, spin_until};
 
 /// How long a holder waits for a waiter, who may have lost its core.
 const COURTESY: Duration = Duration::from_micros(10);
@@ -31,12 +31,23 @@ pub(crate) struct ShortLock<T> {
 unsafe impl<T: Send> Sync for ShortLock<T> {}
 
 impl<T> ShortLock<T> {
-    pub(crate) fn new(value: T) -> Self {
-        Self {
-            locked: AtomicBool::new(false),
-            waiters: AtomicU32::new(0),
-            value: UnsafeCell::new(value),
+    const_unless_modelled! {
+        pub(crate) const fn new(value: T) -> Self {
+            Self {
+                locked: AtomicBool::new(false),
+                waiters: AtomicU32::new(0),
+                value: UnsafeCell::new(value),
+            }
         }
+    }
+
+    #[inline]
+    pub(crate) fn try_lock(&self) -> Option<ShortGuard<'_, T>> {
+        // Acquire: as in `lock`.
+        (!self.locked.swap(true, Acquire)).then(|| ShortGuard {
+            lock: self,
+            borrow: PhantomData,
+        })
     }
 
     #[inline]

@@ -5,10 +5,21 @@ pub(crate) use modelled::*;
 #[cfg(not(all(test, fusee_loom)))]
 pub(crate) use real::*;
 
+/// Declares `const fn`s, which in a model are plain ones: loom's primitives cannot be constants.
+macro_rules! const_unless_modelled {
+    ($($(#[$doc:meta])* $vis:vis const fn $name:ident $inputs:tt -> $output:ty $body:block)*) => {$(
+        #[cfg(not(all(test, fusee_loom)))]
+        $(#[$doc])* $vis const fn $name $inputs -> $output $body
+        #[cfg(all(test, fusee_loom))]
+        $(#[$doc])* $vis fn $name $inputs -> $output $body
+    )*};
+}
+pub(crate) use const_unless_modelled;
+
 #[cfg(not(all(test, fusee_loom)))]
 mod real {
-    pub(crate) use std::sync::MutexGuard;
     pub(crate) use std::sync::atomic;
+    pub(crate) use std::sync::{MutexGuard, RwLock, RwLockReadGuard};
     pub(crate) use std::thread_local;
 
     use std::sync::{PoisonError, TryLockError};
@@ -43,14 +54,19 @@ mod real {
     pub(crate) fn spin_until(done: impl Fn() -> bool) {
         // Enough to outlast a wheel's longest hold, so that the waiter is awake when it ends.
         const YIELDS: u32 = 256;
+        // A real-time thread yields to no normal one, and a very short sleep is over before it has
+        // left the CPU. So the naps grow until the other thread gets to run.
+        const FIRST_NAP: Duration = Duration::from_micros(20);
+        const LONGEST_NAP: Duration = Duration::from_millis(1);
         let backoff = crossbeam_utils::Backoff::new();
-        let mut tries = 0_u32;
+        let (mut yields, mut nap) = (0, FIRST_NAP);
         while !done() {
-            tries = tries.saturating_add(1);
-            if tries > YIELDS {
-                std::thread::sleep(Duration::from_micros(1));
-            } else {
+            if yields < YIELDS {
+                yields += 1;
                 backoff.snooze();
+            } else {
+                std::thread::sleep(nap);
+                nap = LONGEST_NAP.min(nap * 2);
             }
         }
     }
@@ -83,7 +99,7 @@ mod real {
 
     impl<T> UnsafeCell<T> {
         #[inline(always)]
-        pub(crate) fn new(value: T) -> Self {
+        pub(crate) const fn new(value: T) -> Self {
             Self(std::cell::UnsafeCell::new(value))
         }
 
@@ -102,6 +118,7 @@ mod real {
 #[cfg(all(test, fusee_loom))]
 mod modelled {
     pub(crate) use loom::cell::UnsafeCell;
+    pub(crate) use loom::sync::{RwLock, RwLockReadGuard};
 
     use std::cell::RefCell;
     use std::ops::{Deref, DerefMut};

@@ -346,6 +346,12 @@ pub(super) unsafe fn release(task: NonNull<Header>) {
 /// One static for all tasks, so that `Waker::will_wake` recognises a clone.
 static WAKER: RawWakerVTable = RawWakerVTable::new(clone_waker, wake, wake_by_ref, drop_waker);
 
+/// Whether `waker` is a task's own, so that cloning it is quick and runs no user code.
+#[inline]
+pub(crate) fn is_task_waker(waker: &Waker) -> bool {
+    std::ptr::eq(waker.vtable(), &WAKER)
+}
+
 /// `data` is the pointer of a waker that is alive, as it is in each of the four functions below.
 unsafe fn task_of(data: *const ()) -> NonNull<Header> {
     // SAFETY: a waker is made only from a task's pointer.

@@ -12,7 +12,7 @@ mod models;
 mod state;
 mod thread_bound;
 
-pub(crate) use cell::{Failure, Schedule};
+pub(crate) use cell::{Failure, Schedule, is_task_waker};
 pub(crate) use current::current_id;
 pub(crate) use handles::{Abort, Join, Ran, Runnable, is_large, new, new_local};
 pub(crate) use live::LiveTasks;

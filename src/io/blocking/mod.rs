@@ -16,7 +16,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use tokio::sync::oneshot;
+use crate::sync::oneshot;
 
 use crate::engine::budget;
 use crate::io::ReadBuf;

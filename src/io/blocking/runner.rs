@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use std::task::{Context, Poll};
 use std::{io, thread};
 
-use tokio::sync::oneshot;
+use crate::sync::oneshot;
 
 use super::slot::Job;
 use crate::engine::contain::contain;

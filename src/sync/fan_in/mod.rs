@@ -10,9 +10,9 @@ mod sender;
 
 use std::sync::Arc;
 
+pub use crate::sync::mpsc::error::{SendError, TryRecvError, TrySendError};
 pub use receiver::Receiver;
 pub use sender::Sender;
-pub use tokio::sync::mpsc::error::{SendError, TryRecvError, TrySendError};
 
 /// Creates `lanes` senders, each with a queue of its own for exactly `capacity` values, and a
 /// receiver that merges them.

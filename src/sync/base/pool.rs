@@ -1,0 +1,256 @@
+//! Permits, handed out first come, first served: the semaphore, both locks, and a channel's room.
+//!
+//! A waiter's ticket is the number that it wants. Whoever gives permits back takes that many out of
+//! the pool for the oldest waiter and releases it as `Chosen`, so nobody can get in before it runs.
+//! While anyone waits, what is free is being saved up for the oldest, and is not available.
+
+use std::mem;
+use std::ops::Deref;
+use std::task::{Poll, Waker, ready};
+
+use super::wait::wait;
+use super::wait_list::{Hold, Host, Outcome, Place, WaitList, Waiter};
+use crate::engine::sys::sync::atomic::AtomicBool;
+use crate::engine::sys::sync::atomic::Ordering::{Acquire, Release};
+use crate::engine::sys::sync::const_unless_modelled;
+use crate::engine::waiting::Wait;
+
+/// The permits, and an `X` that shares their lock.
+pub(crate) struct Pool<X = ()> {
+    list: WaitList<Stock<X>>,
+    /// Set under the lock.
+    is_closed: AtomicBool,
+}
+
+pub(crate) struct Stock<X> {
+    free: usize,
+    pub(crate) extra: X,
+}
+
+pub(crate) type PoolHold<'a, X> = Hold<'a, Stock<X>>;
+
+/// Why there are no permits to be had.
+#[derive(PartialEq)]
+pub(crate) enum Refusal {
+    Closed,
+    Exhausted,
+}
+
+impl<X> Pool<X> {
+    const_unless_modelled! {
+        pub(crate) const fn new(free: usize, extra: X) -> Self {
+            Self {
+                list: WaitList::new(Stock { free, extra }),
+                is_closed: AtomicBool::new(false),
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn lock(&self) -> PoolHold<'_, X> {
+        self.list.lock()
+    }
+
+    #[inline]
+    pub(crate) fn is_closed(&self) -> bool {
+        // Acquire: pairs with `close`.
+        self.is_closed.load(Acquire)
+    }
+
+    /// Refuses every waiter, now and from now on.
+    pub(crate) fn close(&self) {
+        let hold = self.lock();
+        self.is_closed.store(true, Release);
+        hold.release_while(Outcome::Roused, |_, _| true);
+    }
+
+    /// Takes `count` permits, and leaves the pool locked.
+    #[inline]
+    pub(crate) fn try_take(&self, count: usize) -> Result<PoolHold<'_, X>, Refusal> {
+        self.take_from(self.lock(), count)
+    }
+
+    #[inline]
+    fn take_from<'a>(
+        &self,
+        mut hold: PoolHold<'a, X>,
+        count: usize,
+    ) -> Result<PoolHold<'a, X>, Refusal> {
+        if self.is_closed() {
+            return Err(Refusal::Closed);
+        }
+        if hold.available() < count {
+            return Err(Refusal::Exhausted);
+        }
+        hold.free -= count;
+        Ok(hold)
+    }
+}
+
+impl<X> PoolHold<'_, X> {
+    #[inline]
+    pub(crate) fn available(&self) -> usize {
+        if self.has_waiters() { 0 } else { self.free }
+    }
+
+    /// Takes as many as are available, up to `most`.
+    pub(crate) fn take_up_to(&mut self, most: usize) -> usize {
+        let count = self.available().min(most);
+        self.free -= count;
+        count
+    }
+
+    /// Ends the hold, having added `count` permits and served the waiters that they satisfy.
+    #[inline]
+    pub(crate) fn give(mut self, count: usize) {
+        self.free = self.free.saturating_add(count);
+        self.release_while(Outcome::Chosen, |stock, wanted| {
+            let left = stock.free.checked_sub(wanted as usize);
+            left.map(|left| stock.free = left).is_some()
+        });
+    }
+}
+
+/// The owner of a pool.
+pub(crate) trait Lender {
+    type Extra;
+
+    fn pool(&self) -> &Pool<Self::Extra>;
+}
+
+impl<X> Lender for Pool<X> {
+    type Extra = X;
+
+    #[inline]
+    fn pool(&self) -> &Self {
+        self
+    }
+}
+
+impl<L: Lender + ?Sized> Host for L {
+    type State = Stock<L::Extra>;
+
+    #[inline]
+    fn list(&self) -> &WaitList<Self::State> {
+        &self.pool().list
+    }
+
+    fn waiter_left(&self, hold: Hold<'_, Self::State>, wanted: u64, outcome: Option<Outcome>) {
+        // Even none may serve a small waiter that stood behind this one.
+        let was_chosen = outcome == Some(Outcome::Chosen);
+        hold.give(if was_chosen { wanted as usize } else { 0 });
+    }
+}
+
+impl<'a, L: Lender + ?Sized> Place<'a, L> {
+    /// Waits for `count` permits, and fails only if the pool is closed. If there was no need to wait,
+    /// the pool is still locked.
+    #[inline(always)]
+    pub(crate) fn poll_take(
+        mut self,
+        count: usize,
+        waker: &Waker,
+    ) -> Poll<Result<Option<PoolHold<'a, L::Extra>>, Refusal>> {
+        let pool = self.host.pool();
+        Poll::Ready(match ready!(self.poll_outcome(waker)) {
+            None => {
+                let must_wait =
+                    |hold: &PoolHold<'_, _>| hold.available() < count && !pool.is_closed();
+                let hold = ready!(self.lock_or_join(waker, count as u64, must_wait));
+                pool.take_from(hold, count).map(Some)
+            }
+            Some(Outcome::Chosen) if !pool.is_closed() => Ok(None),
+            Some(Outcome::Chosen) => {
+                pool.lock().give(count);
+                Err(Refusal::Closed)
+            }
+            Some(Outcome::Roused) => Err(Refusal::Closed),
+        })
+    }
+}
+
+/// Permits taken from the pool behind `H`. Dropping it gives them back.
+pub(crate) struct Claim<H: Deref<Target: Lender>> {
+    lender: H,
+    count: usize,
+}
+
+impl<H: Deref<Target: Lender>> Claim<H> {
+    #[inline]
+    pub(crate) fn try_take(lender: H, count: usize) -> Result<Self, Refusal> {
+        drop(lender.pool().try_take(count)?);
+        Ok(Self { lender, count })
+    }
+
+    /// Waits for `count` permits, and passes them through `finish`.
+    #[inline]
+    pub(crate) fn take<R>(
+        lender: H,
+        count: usize,
+        finish: impl Fn(Result<Self, Refusal>) -> R,
+    ) -> impl Future<Output = R> {
+        wait(Wait::Lock, Waiter::new(lender), move |mut waiter, waker| {
+            let taken = ready!(waiter.as_mut().place().poll_take(count, waker)).map(drop);
+            let lender = waiter.finish();
+            Poll::Ready(finish(taken.map(|()| Self { lender, count })))
+        })
+    }
+
+    #[inline]
+    pub(crate) fn lender(&self) -> &H {
+        &self.lender
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Lets go of the permits without giving them back, and returns their number.
+    pub(crate) fn forget(mut self) -> usize {
+        mem::take(&mut self.count)
+    }
+
+    /// Gives back all but one.
+    pub(crate) fn keep_one(&mut self) {
+        let surplus = mem::replace(&mut self.count, 1) - 1;
+        self.lender.pool().lock().give(surplus);
+    }
+
+    #[track_caller]
+    pub(crate) fn merge(&mut self, other: Self) {
+        assert!(
+            std::ptr::eq(self.lender.pool(), other.lender.pool()),
+            "these permits are from different semaphores; merge only those of one"
+        );
+        self.count += other.forget();
+    }
+
+    pub(crate) fn split(&mut self, count: usize) -> Option<Self>
+    where
+        H: Clone,
+    {
+        self.count = self.count.checked_sub(count)?;
+        let lender = self.lender.clone();
+        Some(Self { lender, count })
+    }
+}
+
+impl<'a, L: Lender + ?Sized> Claim<&'a L> {
+    /// The same claim, with the lender's type forgotten.
+    #[inline]
+    pub(crate) fn erase(self) -> Claim<&'a Pool<L::Extra>> {
+        Claim {
+            lender: self.lender.pool(),
+            count: self.forget(),
+        }
+    }
+}
+
+impl<H: Deref<Target: Lender>> Drop for Claim<H> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.count > 0 {
+            self.lender.pool().lock().give(self.count);
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Turns a step that may be pending into a public future, or into a blocking call.
+
+use std::marker::PhantomPinned;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker, ready};
+use std::thread::{self, Thread};
+
+use pin_project_lite::pin_project;
+
+use crate::engine::budget;
+use crate::engine::scheduler::context::Mode;
+use crate::engine::waiting::{self, Wait};
+
+/// Polls `step`. Finishing costs a unit of the task's budget, and waiting notes the caller's line.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn poll_step<R>(
+    kind: Wait,
+    cx: &mut Context<'_>,
+    step: impl FnOnce(&Waker) -> Poll<R>,
+) -> Poll<R> {
+    let unit = ready!(budget::poll_proceed(cx));
+    let poll = step(cx.waker());
+    match poll {
+        Poll::Ready(_) => unit.made_progress(),
+        Poll::Pending => waiting::note(kind),
+    }
+    poll
+}
+
+/// A future that polls `step` with [`poll_step`], and keeps `pinned` for it.
+#[inline(always)]
+pub(crate) fn wait<P, F, R>(kind: Wait, pinned: P, step: F) -> Waiting<P, F>
+where
+    F: FnMut(Pin<&mut P>, &Waker) -> Poll<R>,
+{
+    Waiting {
+        pinned,
+        step,
+        kind,
+        never_unpin: PhantomPinned,
+    }
+}
+
+pin_project! {
+    pub(crate) struct Waiting<P, F> {
+        #[pin]
+        pinned: P,
+        step: F,
+        kind: Wait,
+        // Like an `async fn`, so that callers cannot come to rely on `Unpin`.
+        #[pin]
+        never_unpin: PhantomPinned,
+    }
+}
+
+impl<P, F: FnMut(Pin<&mut P>, &Waker) -> Poll<R>, R> Future for Waiting<P, F> {
+    type Output = R;
+
+    #[inline]
+    #[track_caller]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<R> {
+        let this = self.project();
+        poll_step(*this.kind, cx, |waker| (this.step)(this.pinned, waker))
+    }
+}
+
+/// Blocks this thread until `future` is ready. Panics in async code.
+#[track_caller]
+pub(crate) fn block_on<F: Future>(future: F) -> F::Output {
+    assert!(
+        Mode::current() == Mode::Sync,
+        "a `blocking_*` call would stop the other tasks on this thread; await the async form, \
+         or make the call inside `spawn_blocking` or `block_in_place`"
+    );
+    let mut future = pin!(future);
+    let mut poll = |waker: &Waker| future.as_mut().poll(&mut Context::from_waker(waker));
+    budget::unconstrained(|| {
+        // Most calls need not wait, and so need no waker.
+        if let Poll::Ready(output) = poll(Waker::noop()) {
+            return output;
+        }
+        let waker = Waker::from(Arc::new(Unpark(thread::current())));
+        loop {
+            match poll(&waker) {
+                Poll::Ready(output) => return output,
+                Poll::Pending => thread::park(),
+            }
+        }
+    })
+}
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
+    }
+}

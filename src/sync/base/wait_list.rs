@@ -1,0 +1,428 @@
+//! The wait list: some state, and the futures that wait for it to change, oldest first.
+//!
+//! One short lock guards both, so a future joins the list in the hold that finds it must wait, and
+//! no change can slip in between. Each entry lives inside its future, so waiting allocates nothing.
+//! It carries a *ticket*, a number that means what the list's owner likes: permits wanted, a round.
+//!
+//! | Stage | The entry is | The list may | Its future may |
+//! |---|---|---|---|
+//! | idle | unknown to the list | nothing | anything |
+//! | `LISTED` | linked, with a waker | use it all, under the lock | read the stage and compare the waker; the rest under the lock |
+//! | an [`Outcome`] | unlinked, its waker taken | nothing | anything |
+//!
+//! Storing the outcome is the list's last touch of an entry. So a woken future learns its outcome
+//! with one load and no lock, and may be freed at once. One that is dropped while it is listed takes
+//! the lock and unlinks itself. One that is leaked stays pinned, and so stays valid.
+//!
+//! The models of the primitives, in `sync/models.rs`, check this.
+
+#![allow(unsafe_code)]
+
+use std::marker::PhantomPinned;
+use std::ops::{Deref, DerefMut};
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::pin::Pin;
+use std::ptr::{self, NonNull};
+use std::task::{Poll, Waker};
+
+use super::parking::{Verdict, lock_or_park, wake};
+use crate::engine::sys::sync::atomic::AtomicU8;
+use crate::engine::sys::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::engine::sys::sync::{UnsafeCell, const_unless_modelled};
+use crate::engine::sys::{ShortGuard, ShortLock, WakerSlot};
+
+/// The most waiters that one hold releases.
+const BATCH: usize = if cfg!(all(test, fusee_loom)) { 2 } else { 32 };
+
+const LISTED: u8 = 0;
+
+/// Why a waiter was taken off the list.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Outcome {
+    /// It was given something, which it must pass on if it is dropped.
+    Chosen = 1,
+    /// It was only told to look again.
+    Roused = 2,
+}
+
+/// An end of the list.
+#[derive(Clone, Copy)]
+pub(crate) enum End {
+    Oldest,
+    Newest,
+}
+
+type Link = Option<NonNull<Entry>>;
+
+struct Entry {
+    stage: AtomicU8,
+    links: UnsafeCell<Links>,
+    waker: WakerSlot,
+    _pinned: PhantomPinned,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Links {
+    older: Link,
+    newer: Link,
+    ticket: u64,
+}
+
+// SAFETY: the table above gives each cell one writer at a time, and wakers are `Send`.
+unsafe impl Send for Entry {}
+// SAFETY: a shared `Waiter` has no method that reaches its entry.
+unsafe impl Sync for Entry {}
+
+impl Entry {
+    #[inline]
+    fn outcome(&self) -> Option<Outcome> {
+        // Acquire: pairs with the store in `Hold::release`.
+        match self.stage.load(Acquire) {
+            LISTED => None,
+            stage if stage == Outcome::Chosen as u8 => Some(Outcome::Chosen),
+            _ => Some(Outcome::Roused),
+        }
+    }
+}
+
+/// # Safety
+///
+/// The caller holds the lock of the list that `entry` is in, or `entry` is the caller's and in none.
+#[inline]
+unsafe fn with_links<R>(entry: NonNull<Entry>, act: impl FnOnce(&mut Links) -> R) -> R {
+    // SAFETY: the entry is alive, since it leaves its list only under that lock.
+    unsafe { (*entry.as_ptr()).links.with_mut(|links| act(&mut *links)) }
+}
+
+pub(crate) struct WaitList<S>(ShortLock<Guarded<S>>);
+
+struct Guarded<S> {
+    oldest: Link,
+    newest: Link,
+    state: S,
+}
+
+// SAFETY: the links point to entries, which any thread may use under the lock.
+unsafe impl<S: Send> Send for Guarded<S> {}
+
+// No user code runs under the lock, so a panic never leaves the state half changed.
+impl<S> UnwindSafe for WaitList<S> {}
+impl<S> RefUnwindSafe for WaitList<S> {}
+
+impl<S> WaitList<S> {
+    const_unless_modelled! {
+        pub(crate) const fn new(state: S) -> Self {
+            Self(ShortLock::new(Guarded { oldest: None, newest: None, state }))
+        }
+    }
+
+    #[inline]
+    pub(crate) fn lock(&self) -> Hold<'_, S> {
+        Hold {
+            guard: self.0.lock(),
+            list: self,
+        }
+    }
+}
+
+/// The locked list. It dereferences to the state.
+pub(crate) struct Hold<'a, S> {
+    guard: ShortGuard<'a, Guarded<S>>,
+    list: &'a WaitList<S>,
+}
+
+impl<S> Hold<'_, S> {
+    #[inline]
+    pub(crate) fn has_waiters(&self) -> bool {
+        self.guard.oldest.is_some()
+    }
+
+    /// The ticket of the waiter at `end`.
+    #[inline]
+    pub(crate) fn ticket(&self, end: End) -> Option<u64> {
+        // SAFETY: the entry is in this list.
+        Some(unsafe { with_links(self.entry(end)?, |links| links.ticket) })
+    }
+
+    /// Takes the waiter at `end` off the list. The caller wakes it once the hold is over.
+    #[inline]
+    pub(crate) fn release(&mut self, end: End, outcome: Outcome) -> Option<Waker> {
+        let entry = self.entry(end)?;
+        // SAFETY: the entry is in this list, and stays alive until its future sees the store.
+        unsafe {
+            let waker = self.unlink(entry);
+            (*entry.as_ptr()).stage.store(outcome as u8, Release);
+            Some(waker)
+        }
+    }
+
+    /// Ends the hold, having released and woken the oldest waiters for as long as `is_due` accepts
+    /// their tickets. It lets go of the lock between batches.
+    #[inline]
+    pub(crate) fn release_while(self, outcome: Outcome, is_due: impl FnMut(&mut S, u64) -> bool) {
+        if self.has_waiters() {
+            self.release_batches(outcome, is_due);
+        }
+    }
+
+    fn release_batches(mut self, outcome: Outcome, mut is_due: impl FnMut(&mut S, u64) -> bool) {
+        let mut next = |hold: &mut Self| {
+            let ticket = hold.ticket(End::Oldest)?;
+            is_due(hold, ticket).then(|| hold.release(End::Oldest, outcome))?
+        };
+        let list = self.list;
+        while let Some(first) = next(&mut self) {
+            let Some(second) = next(&mut self) else {
+                drop(self);
+                return wake(Some(first));
+            };
+            let mut batch = [const { None }; BATCH];
+            (batch[0], batch[1]) = (Some(first), Some(second));
+            let mut count = 2;
+            while let Some(waker) = (count < BATCH).then(|| next(&mut self)).flatten() {
+                batch[count] = Some(waker);
+                count += 1;
+            }
+            drop(self);
+            batch[..count].iter_mut().map(Option::take).for_each(wake);
+            if count < BATCH {
+                return;
+            }
+            self = list.lock();
+        }
+    }
+
+    #[inline]
+    fn entry(&self, end: End) -> Link {
+        match end {
+            End::Oldest => self.guard.oldest,
+            End::Newest => self.guard.newest,
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `entry` is the caller's, pinned and in no list, and leaves this one before it is freed.
+    #[inline]
+    unsafe fn link(&mut self, entry: &Entry, ticket: u64, waker: Waker) {
+        let pointer = NonNull::from(entry);
+        let (older, newer) = (self.guard.newest.replace(pointer), None);
+        // Relaxed: other threads reach the entry only through the lock.
+        entry.stage.store(LISTED, Relaxed);
+        // SAFETY: nobody else knows `entry` yet, and `older` is in this list.
+        unsafe {
+            entry.waker.put(waker);
+            with_links(pointer, |links| {
+                *links = Links {
+                    older,
+                    newer,
+                    ticket,
+                }
+            });
+            match older {
+                Some(older) => with_links(older, |links| links.newer = Some(pointer)),
+                None => self.guard.oldest = Some(pointer),
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `entry` is in this list.
+    #[inline]
+    unsafe fn unlink(&mut self, entry: NonNull<Entry>) -> Waker {
+        // SAFETY: its neighbours are in the list too, and a listed entry has a waker.
+        unsafe {
+            let Links { older, newer, .. } = with_links(entry, |links| *links);
+            match older {
+                Some(older) => with_links(older, |links| links.newer = newer),
+                None => self.guard.oldest = newer,
+            }
+            match newer {
+                Some(newer) => with_links(newer, |links| links.older = older),
+                None => self.guard.newest = older,
+            }
+            (*entry.as_ptr()).waker.take()
+        }
+    }
+}
+
+impl<S> Deref for Hold<'_, S> {
+    type Target = S;
+
+    #[inline]
+    fn deref(&self) -> &S {
+        &self.guard.state
+    }
+}
+
+impl<S> DerefMut for Hold<'_, S> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut S {
+        &mut self.guard.state
+    }
+}
+
+/// The owner of a wait list.
+pub(crate) trait Host {
+    type State;
+
+    fn list(&self) -> &WaitList<Self::State>;
+
+    /// Follows the drop of a waiter, which had joined and had not seen its outcome, if it has one.
+    fn waiter_left(&self, _hold: Hold<'_, Self::State>, _ticket: u64, _outcome: Option<Outcome>) {}
+}
+
+/// The part of a future that waits in the list of a [`Host`], which `H` borrows or shares.
+pub(crate) struct Waiter<H: Deref<Target: Host>> {
+    host: Option<H>,
+    /// The address of the list, from joining it until the outcome is seen. Otherwise zero.
+    joined: usize,
+    entry: Entry,
+}
+
+impl<H: Deref<Target: Host>> Waiter<H> {
+    #[inline]
+    pub(crate) fn new(host: H) -> Self {
+        let entry = Entry {
+            stage: AtomicU8::new(LISTED),
+            links: UnsafeCell::new(Links::default()),
+            waker: WakerSlot::empty(),
+            _pinned: PhantomPinned,
+        };
+        Self {
+            host: Some(host),
+            joined: 0,
+            entry,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn place(self: Pin<&mut Self>) -> Place<'_, H::Target> {
+        // SAFETY: the entry is not moved. The list may be using it, so no `&mut` covers it for long.
+        let this = unsafe { self.get_unchecked_mut() };
+        let host = this.host.as_deref().expect(FINISHED);
+        if this.joined != 0 && this.joined != ptr::from_ref(host.list()).addr() {
+            // A host must keep to one list. Unwinding would free an entry that is still linked.
+            std::process::abort();
+        }
+        Place {
+            host,
+            joined: &mut this.joined,
+            entry: &this.entry,
+        }
+    }
+
+    /// Gives the host back, once the wait is over.
+    #[inline]
+    pub(crate) fn finish(self: Pin<&mut Self>) -> H {
+        assert!(self.joined == 0, "only an idle waiter can finish");
+        // SAFETY: only the entry is pinned.
+        let this = unsafe { self.get_unchecked_mut() };
+        this.host.take().expect(FINISHED)
+    }
+}
+
+pub(crate) const FINISHED: &str = "this future has already completed; do not poll it again";
+
+impl<H: Deref<Target: Host>> Drop for Waiter<H> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.joined != 0 {
+            // SAFETY: only a pinned waiter can have joined.
+            unsafe { Pin::new_unchecked(self) }.place().leave();
+        }
+    }
+}
+
+/// A pinned [`Waiter`], for the length of a poll.
+pub(crate) struct Place<'a, O: ?Sized> {
+    pub(crate) host: &'a O,
+    joined: &'a mut usize,
+    entry: &'a Entry,
+}
+
+impl<'a, O: Host + ?Sized> Place<'a, O> {
+    #[inline]
+    pub(crate) fn has_joined(&self) -> bool {
+        *self.joined != 0
+    }
+
+    /// Takes the outcome, if there is one, which makes the waiter idle again.
+    #[inline]
+    pub(crate) fn take_outcome(&mut self) -> Option<Outcome> {
+        let outcome = self.has_joined().then(|| self.entry.outcome())??;
+        *self.joined = 0;
+        Some(outcome)
+    }
+
+    /// Pending while the waiter is listed, and `waker` is then the one to be woken. Otherwise it is
+    /// idle, and this is its outcome if it had joined.
+    #[inline]
+    pub(crate) fn poll_outcome(&mut self, waker: &Waker) -> Poll<Option<Outcome>> {
+        // SAFETY: joining put a waker there, and only this waiter puts one.
+        let is_current = || unsafe { self.entry.waker.holds(waker) };
+        if self.has_joined()
+            && self.entry.outcome().is_none()
+            && (is_current() || self.replace_waker(waker.clone()))
+        {
+            return Poll::Pending;
+        }
+        Poll::Ready(self.take_outcome())
+    }
+
+    /// Returns false if the waiter has been released meanwhile.
+    #[cold]
+    fn replace_waker(&self, waker: Waker) -> bool {
+        let hold = self.host.list().lock();
+        if self.entry.outcome().is_some() {
+            return false;
+        }
+        // SAFETY: the entry is listed, so it has a waker, and the lock keeps the list away.
+        let stale = unsafe {
+            let stale = self.entry.waker.take();
+            self.entry.waker.put(waker);
+            stale
+        };
+        drop(hold);
+        drop(stale);
+        true
+    }
+
+    /// Locks the list, and joins it with `ticket` if `must_wait`. The waiter must be idle.
+    #[inline(always)]
+    pub(crate) fn lock_or_join(
+        &mut self,
+        waker: &Waker,
+        ticket: u64,
+        must_wait: impl Fn(&Hold<'a, O::State>) -> bool,
+    ) -> Poll<Hold<'a, O::State>> {
+        assert!(!self.has_joined(), "only an idle waiter can join");
+        let list = self.host.list();
+        let judge = |hold: &_| match must_wait(hold) {
+            true => Verdict::Park,
+            false => Verdict::Proceed,
+        };
+        let join = |hold: &mut Hold<'a, O::State>, waker| {
+            *self.joined = ptr::from_ref(list).addr();
+            // SAFETY: the waiter is pinned and was idle, and its drop leaves the list.
+            unsafe { hold.link(self.entry, ticket, waker) };
+            None
+        };
+        lock_or_park(waker, || list.lock(), judge, join)
+    }
+
+    #[inline(never)]
+    fn leave(self) {
+        let entry = NonNull::from(self.entry);
+        let mut hold = self.host.list().lock();
+        let outcome = self.entry.outcome();
+        // SAFETY: the waiter joined this list, and without an outcome it is still in it.
+        let (ticket, waker) = unsafe {
+            let waker = outcome.is_none().then(|| hold.unlink(entry));
+            (with_links(entry, |links| links.ticket), waker)
+        };
+        self.host.waiter_left(hold, ticket, outcome);
+        drop(waker);
+    }
+}
