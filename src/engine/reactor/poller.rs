@@ -5,10 +5,19 @@ use std::time::Duration;
 
 use mio::{Events, Token};
 
-use crate::engine::sys::{Poll, PollTimer, PollWaker};
+use crate::engine::sys::{Poll, PollTimer, PollWaker, named};
 
 const WAKER: Token = Token(usize::MAX);
 const TIMER: Token = Token(usize::MAX - 1);
+
+/// The system calls that make the poller and its waker, to name when one is refused.
+const CALLS: [&str; 2] = if cfg!(any(target_os = "linux", target_os = "android")) {
+    ["epoll_create1", "eventfd"]
+} else if cfg!(windows) {
+    ["CreateIoCompletionPort"; 2]
+} else {
+    ["kqueue", "kevent"]
+};
 
 /// A timer set at least this far ahead is left alone when its worker's deadline moves later. Under
 /// steady traffic that trades a system call at every park for one early wake.
@@ -29,8 +38,9 @@ impl Poller {
         capacity: usize,
         busy_capacity: Option<usize>,
     ) -> io::Result<(Self, PollWaker)> {
-        let poll = Poll::new()?;
-        let waker = PollWaker::new(poll.registry(), WAKER)?;
+        let [poller_call, waker_call] = CALLS;
+        let poll = named(poller_call, Poll::new())?;
+        let waker = named(waker_call, PollWaker::new(poll.registry(), WAKER))?;
         let timer = PollTimer::new(poll.registry(), TIMER)?;
         let (events, busy_events) = (
             Events::with_capacity(capacity),
