@@ -47,7 +47,7 @@ pub(crate) fn polling<T>(poll: impl FnMut(&mut Context<'_>) -> Poll<T>) -> impl 
 /// If `poll` is pending, reports a wait for I/O at the caller's line.
 #[inline]
 #[track_caller]
-pub(super) fn reported<T>(poll: Poll<T>) -> Poll<T> {
+pub(crate) fn reported<T>(poll: Poll<T>) -> Poll<T> {
     if poll.is_pending() {
         waiting::note(Wait::Io);
     }

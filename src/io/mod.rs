@@ -28,6 +28,7 @@ mod forward;
 mod in_memory;
 mod interest;
 pub(crate) mod os_handle;
+mod overdraft;
 mod read_buf;
 mod ready;
 mod registered;

@@ -1,15 +1,17 @@
 //! The one place where readiness, retries and the budget meet, for every socket, pipe and
 //! descriptor: wait until ready, try the operation, and on `WouldBlock` clear and wait again.
 
-use std::future::poll_fn;
 use std::ops::Deref;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, Waker, ready};
 use std::{fmt, io};
 
 use mio::event::Source;
 
+use super::at_await::{polling, reported};
+use super::overdraft::Overdraft;
 use super::{Interest, Ready};
 use crate::engine::budget;
 use crate::engine::reactor::{Direction, Flags, Reactor, Readiness, Snapshot, flag, runtime_gone};
@@ -22,6 +24,9 @@ pub(crate) struct Registered<S: Source> {
     readiness: Arc<Readiness>,
     reactor: Arc<Reactor>,
     token: mio::Token,
+    overdraft: Overdraft,
+    /// Whether other code may have the descriptor. Relaxed: the system calls that follow order it.
+    is_lent: AtomicBool,
 }
 
 /// What a wait found, with the moment at which it looked.
@@ -64,6 +69,8 @@ impl<S: Source> Registered<S> {
                 readiness,
                 reactor,
                 token,
+                overdraft: Overdraft::default(),
+                is_lent: AtomicBool::new(false),
             }),
             Err(error) => Err((source, error)),
         }
@@ -75,22 +82,41 @@ impl<S: Source> Registered<S> {
         Ok(source)
     }
 
+    /// The source, for code that may make system calls of its own on it from now on.
+    pub(crate) fn lend(&self) -> &S {
+        self.is_lent.store(true, Ordering::Relaxed);
+        self
+    }
+
+    #[inline]
+    pub(crate) fn is_lent(&self) -> bool {
+        self.is_lent.load(Ordering::Relaxed)
+    }
+
     /// Waits in `direction`. Only the latest caller of a `poll_*` method in it is woken.
     #[inline]
+    #[track_caller]
     pub(crate) fn poll_ready(
         &self,
         cx: &mut Context<'_>,
         direction: Direction,
     ) -> Poll<io::Result<ReadyEvent>> {
-        poll_event(cx, direction.flags(), |waker| {
-            self.readiness.poll(direction, waker)
-        })
+        let wait = |waker: &_| self.readiness.poll(direction, waker);
+        reported(poll_event(cx, direction.flags(), wait))
     }
 
     /// Waits for `interest`, beside any number of other tasks.
     pub(crate) fn ready(&self, interest: Interest) -> impl Future<Output = io::Result<ReadyEvent>> {
         let mut waiter = self.readiness.waiter(interest.flags());
-        poll_fn(move |cx| poll_event(cx, interest.flags(), |waker| waiter.poll(waker)))
+        polling(move |cx| {
+            let is_free = !budget::has_budget_remaining() && self.overdraft.allows(cx.waker());
+            let mut poll = || poll_event(cx, interest.flags(), |waker| waiter.poll(waker));
+            if is_free {
+                budget::unconstrained(poll)
+            } else {
+                poll()
+            }
+        })
     }
 
     /// Forgets `event` on a user's word, unless a newer one has come. A closed side stays closed:
@@ -109,6 +135,7 @@ impl<S: Source> Registered<S> {
 
     /// Runs the non-blocking system call `op` until it does not block.
     #[inline]
+    #[track_caller]
     pub(crate) fn poll_io<R>(
         &self,
         cx: &mut Context<'_>,
@@ -125,6 +152,7 @@ impl<S: Source> Registered<S> {
     /// raises a flag, provided that the source is registered for priority events. If the flag was
     /// up before the read, readiness is kept; if it came later, its event sets readiness again.
     #[inline]
+    #[track_caller]
     pub(crate) fn poll_transfer<R>(
         &self,
         cx: &mut Context<'_>,
@@ -193,7 +221,7 @@ impl<S: Source> Registered<S> {
         clear: impl Fn(&Self, ReadyEvent),
     ) -> impl Future<Output = io::Result<R>> {
         let mut waiter = self.readiness.waiter(interest.flags());
-        poll_fn(move |cx| {
+        polling(move |cx| {
             loop {
                 let event = ready!(poll_event(cx, interest.flags(), |waker| waiter.poll(waker)))?;
                 match op(self) {

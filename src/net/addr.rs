@@ -88,14 +88,14 @@ pub(super) async fn try_each<T, F: Future<Output = io::Result<T>>>(
 pub(super) fn no_address() -> io::Error {
     io::Error::new(
         io::ErrorKind::InvalidInput,
-        "the list of addresses is empty",
+        "could not resolve to any address",
     )
 }
 
 /// The system's answer as an IP address, which it is unless the descriptor is of another family.
 pub(super) fn ip_address(address: &socket2::SockAddr) -> io::Result<SocketAddr> {
     address.as_socket().ok_or_else(|| {
-        let why = "the socket's address is neither IPv4 nor IPv6";
+        let why = "invalid address family (not IPv4 or IPv6)";
         io::Error::new(io::ErrorKind::InvalidInput, why)
     })
 }

@@ -1,4 +1,4 @@
-//! TCP, UDP and Unix sockets, and Unix pipes.
+//! TCP, UDP and Unix sockets, and pipes on Unix and Windows.
 //!
 //! ```
 //! use fusee::io::{AsyncReadExt, AsyncWriteExt};
@@ -26,14 +26,15 @@
 //! one built without I/O, panics. It can then be used from any thread while that runtime runs.
 //!
 //! Once the runtime has shut down, everything that could wait fails with an error of kind
-//! [`Other`](std::io::ErrorKind::Other) that says so. The `try_*` methods still reach the system,
+//! [`Other`](std::io::ErrorKind::Other), which
+//! [`is_rt_shutdown_err`](crate::runtime::is_rt_shutdown_err) recognizes. The `try_*` methods still reach the system,
 //! and `into_std` still returns the socket, ready for another runtime.
 //!
 //! # Three ways to wait
 //!
 //! | Methods | When the socket is not ready | Tasks that can wait |
 //! |---|---|---|
-//! | `async` | wait | any number |
+//! | those that are awaited | wait | any number |
 //! | `poll_*`, and the I/O traits | return `Pending` | the latest reader and the latest writer |
 //! | `try_*` | fail with `WouldBlock` | pair them with `readable`, `writable` or `ready` |
 
@@ -43,6 +44,8 @@ pub mod tcp;
 mod udp;
 #[cfg(unix)]
 pub mod unix;
+#[cfg(windows)]
+pub mod windows;
 
 pub use self::addr::{ToSocketAddrs, lookup_host};
 pub use self::tcp::listener::TcpListener;

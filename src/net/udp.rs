@@ -5,11 +5,12 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::task::{Context, Poll};
 
 use super::addr::{self, ToSocketAddrs, ip_address};
-use super::shared::BOTH_WAYS;
 use super::shared::conversions::registered_socket;
 use super::shared::datagram::{datagram_methods, receive_methods};
 use super::shared::ip_options::{routing_options, socket_options, ttl_options};
 use super::shared::receive::{self, Buffer, MioSocket, Mode};
+use super::shared::{BOTH_WAYS, opening};
+use crate::io::at_await::at_await;
 use crate::io::{Direction, Interest, Ready, Registered};
 
 /// A UDP socket.
@@ -48,11 +49,13 @@ impl UdpSocket {
     /// # Panics
     ///
     /// Outside a runtime, or on one built without I/O.
-    pub async fn bind<A: ToSocketAddrs>(addr: A) -> io::Result<UdpSocket> {
-        addr::try_each(addr, |address| async move {
-            UdpSocket::register(mio::net::UdpSocket::bind(address)?)
+    pub fn bind<A: ToSocketAddrs>(addr: A) -> impl Future<Output = io::Result<UdpSocket>> {
+        opening(async move {
+            addr::try_each(addr, |address| async move {
+                UdpSocket::register(mio::net::UdpSocket::bind(address)?)
+            })
+            .await
         })
-        .await
     }
 
     #[track_caller]
@@ -62,8 +65,10 @@ impl UdpSocket {
 
     /// Makes the first usable address that `addr` names the peer of [`send`](Self::send), and the
     /// only sender that is heard. Nothing is sent.
-    pub async fn connect<A: ToSocketAddrs>(&self, addr: A) -> io::Result<()> {
-        addr::try_each(addr, |address| async move { self.io.connect(address) }).await
+    pub fn connect<A: ToSocketAddrs>(&self, addr: A) -> impl Future<Output = io::Result<()>> {
+        at_await(async move {
+            addr::try_each(addr, |address| async move { self.io.connect(address) }).await
+        })
     }
 
     /// The address that the socket is bound to.
@@ -85,12 +90,19 @@ impl UdpSocket {
     /// # Cancel safety
     ///
     /// Cancel safe: a future that has not completed has sent nothing.
-    pub async fn send_to<A: ToSocketAddrs>(&self, buf: &[u8], addr: A) -> io::Result<usize> {
-        let target = addr::resolve(addr).await?.next();
-        let target = target.ok_or_else(addr::no_address)?;
-        self.io
-            .async_io(Interest::WRITABLE, |socket| socket.send_to(buf, target))
-            .await
+    pub fn send_to<A: ToSocketAddrs>(
+        &self,
+        buf: &[u8],
+        addr: A,
+    ) -> impl Future<Output = io::Result<usize>> {
+        at_await(async move {
+            let target = addr::resolve(addr).await?.next();
+            let why = "no addresses to send data to";
+            let target = target.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidInput, why))?;
+            self.io
+                .async_io(Interest::WRITABLE, |socket| socket.send_to(buf, target))
+                .await
+        })
     }
 
     /// Like [`send_to`](Self::send_to), but fails with `WouldBlock` instead of waiting.
@@ -101,6 +113,7 @@ impl UdpSocket {
 
     /// The poll form of [`send_to`](Self::send_to). Only the task that polled last for sending is
     /// woken.
+    #[track_caller]
     pub fn poll_send_to(
         &self,
         cx: &mut Context<'_>,
@@ -133,8 +146,8 @@ impl UdpSocket {
     );
 
     /// Waits for a datagram and returns its sender, leaving it queued.
-    pub async fn peek_sender(&self) -> io::Result<SocketAddr> {
-        self.io.async_io(Interest::READABLE, next_sender).await
+    pub fn peek_sender(&self) -> impl Future<Output = io::Result<SocketAddr>> {
+        self.io.async_io(Interest::READABLE, next_sender)
     }
 
     /// Like [`peek_sender`](Self::peek_sender), but fails with `WouldBlock` instead of waiting.
@@ -144,6 +157,7 @@ impl UdpSocket {
 
     /// The poll form of [`peek_sender`](Self::peek_sender). Only the task that polled last for
     /// receiving is woken.
+    #[track_caller]
     pub fn poll_peek_sender(&self, cx: &mut Context<'_>) -> Poll<io::Result<SocketAddr>> {
         self.io.poll_io(cx, Direction::Read, next_sender)
     }

@@ -10,7 +10,7 @@ use crate::*;
 fn assert_gone<T: std::fmt::Debug>(result: io::Result<T>) {
     let error = result.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Other);
-    assert!(error.to_string().contains("has shut down"), "{error}");
+    assert!(fusee::runtime::is_rt_shutdown_err(&error), "{error}");
 }
 
 #[test]

@@ -9,6 +9,7 @@ use std::task::{Context, Poll, ready};
 use std::{fmt, io};
 
 use super::{AsyncFdReadyGuard, AsyncFdReadyMutGuard, Fd};
+use crate::io::at_await::at_await;
 use crate::io::{Direction, Interest, Registered};
 
 const BOTH_WAYS: Interest = Interest::READABLE.add(Interest::WRITABLE);
@@ -141,6 +142,7 @@ impl<T: AsRawFd> AsyncFd<T> {
     }
 
     /// Polls for read readiness.
+    #[track_caller]
     pub fn poll_read_ready<'a>(
         &'a self,
         cx: &mut Context<'_>,
@@ -150,6 +152,7 @@ impl<T: AsRawFd> AsyncFd<T> {
     }
 
     /// Polls for read readiness, with a guard that can change the inner value.
+    #[track_caller]
     pub fn poll_read_ready_mut<'a>(
         &'a mut self,
         cx: &mut Context<'_>,
@@ -159,6 +162,7 @@ impl<T: AsRawFd> AsyncFd<T> {
     }
 
     /// Polls for write readiness.
+    #[track_caller]
     pub fn poll_write_ready<'a>(
         &'a self,
         cx: &mut Context<'_>,
@@ -168,6 +172,7 @@ impl<T: AsRawFd> AsyncFd<T> {
     }
 
     /// Polls for write readiness, with a guard that can change the inner value.
+    #[track_caller]
     pub fn poll_write_ready_mut<'a>(
         &'a mut self,
         cx: &mut Context<'_>,
@@ -180,58 +185,69 @@ impl<T: AsRawFd> AsyncFd<T> {
     ///
     /// After waiting for several kinds, clear only the one that blocked, with
     /// [`clear_ready_matching`](AsyncFdReadyGuard::clear_ready_matching).
-    pub async fn ready(&self, interest: Interest) -> io::Result<AsyncFdReadyGuard<'_, T>> {
-        let event = self.io.ready(interest).await?;
-        Ok(AsyncFdReadyGuard::new(self, event))
+    pub fn ready(
+        &self,
+        interest: Interest,
+    ) -> impl Future<Output = io::Result<AsyncFdReadyGuard<'_, T>>> {
+        at_await(async move {
+            let event = self.io.ready(interest).await?;
+            Ok(AsyncFdReadyGuard::new(self, event))
+        })
     }
 
     /// Like [`ready`](Self::ready), with a guard that can change the inner value.
-    pub async fn ready_mut(
+    pub fn ready_mut(
         &mut self,
         interest: Interest,
-    ) -> io::Result<AsyncFdReadyMutGuard<'_, T>> {
-        let event = self.io.ready(interest).await?;
-        Ok(AsyncFdReadyMutGuard::new(self, event))
+    ) -> impl Future<Output = io::Result<AsyncFdReadyMutGuard<'_, T>>> {
+        at_await(async move {
+            let event = self.io.ready(interest).await?;
+            Ok(AsyncFdReadyMutGuard::new(self, event))
+        })
     }
 
     /// Waits until a read may succeed.
-    pub async fn readable(&self) -> io::Result<AsyncFdReadyGuard<'_, T>> {
-        self.ready(Interest::READABLE).await
+    pub fn readable(&self) -> impl Future<Output = io::Result<AsyncFdReadyGuard<'_, T>>> {
+        self.ready(Interest::READABLE)
     }
 
     /// Like [`readable`](Self::readable), with a guard that can change the inner value.
-    pub async fn readable_mut(&mut self) -> io::Result<AsyncFdReadyMutGuard<'_, T>> {
-        self.ready_mut(Interest::READABLE).await
+    pub fn readable_mut(
+        &mut self,
+    ) -> impl Future<Output = io::Result<AsyncFdReadyMutGuard<'_, T>>> {
+        self.ready_mut(Interest::READABLE)
     }
 
     /// Waits until a write may succeed.
-    pub async fn writable(&self) -> io::Result<AsyncFdReadyGuard<'_, T>> {
-        self.ready(Interest::WRITABLE).await
+    pub fn writable(&self) -> impl Future<Output = io::Result<AsyncFdReadyGuard<'_, T>>> {
+        self.ready(Interest::WRITABLE)
     }
 
     /// Like [`writable`](Self::writable), with a guard that can change the inner value.
-    pub async fn writable_mut(&mut self) -> io::Result<AsyncFdReadyMutGuard<'_, T>> {
-        self.ready_mut(Interest::WRITABLE).await
+    pub fn writable_mut(
+        &mut self,
+    ) -> impl Future<Output = io::Result<AsyncFdReadyMutGuard<'_, T>>> {
+        self.ready_mut(Interest::WRITABLE)
     }
 
     /// Calls `f` whenever the descriptor is ready for `interest`, until it returns anything but
     /// `WouldBlock`. `f` should make one kind of system call, the kind that `interest` names.
-    pub async fn async_io<R>(
+    pub fn async_io<R>(
         &self,
         interest: Interest,
         mut f: impl FnMut(&T) -> io::Result<R>,
-    ) -> io::Result<R> {
-        self.io.async_user_io(interest, |_| f(&self.inner)).await
+    ) -> impl Future<Output = io::Result<R>> {
+        self.io.async_user_io(interest, move |_| f(&self.inner))
     }
 
     /// Like [`async_io`](Self::async_io), with a closure that can change the inner value.
-    pub async fn async_io_mut<R>(
+    pub fn async_io_mut<R>(
         &mut self,
         interest: Interest,
         mut f: impl FnMut(&mut T) -> io::Result<R>,
-    ) -> io::Result<R> {
+    ) -> impl Future<Output = io::Result<R>> {
         let AsyncFd { io, inner } = self;
-        io.async_user_io(interest, |_| f(inner)).await
+        io.async_user_io(interest, move |_| f(inner))
     }
 
     /// Calls `f` once if the descriptor is ready for `interest`, and otherwise fails with

@@ -15,7 +15,19 @@ macro_rules! registered_socket {
             #[track_caller]
             pub fn from_std(socket: $std) -> std::io::Result<$socket> {
                 socket.set_nonblocking(true)?;
-                $socket::register(mio::net::$socket::from_std(socket))
+                $socket::register(mio::net::$socket::from_std(socket)).map($socket::adopted)
+            }
+
+            /// Notes that the socket came from other code, which may have kept a duplicate.
+            pub(crate) fn adopted(self) -> $socket {
+                self.io.lend();
+                self
+            }
+
+            /// The socket for fusee's own system calls, which does not count as lending it.
+            #[allow(dead_code, reason = "some sockets have no options")]
+            fn options(&self) -> socket2::SockRef<'_> {
+                (&*self.io).into()
             }
 
             /// Takes the socket out of its runtime. It stays in non-blocking mode.
@@ -39,44 +51,47 @@ macro_rules! registered_socket {
             }
         }
 
-        $crate::net::shared::conversions::borrowed_handles!($socket, io);
+        $crate::net::shared::conversions::borrowed_handles!($socket, self => *self.io, self.io.lend());
     };
 }
 
-/// `Debug` and the traits that lend the system's handle, all by way of `$field`.
+/// `Debug` and the traits that lend the system's handle, by way of `$inner` or else `$lent`.
 macro_rules! borrowed_handles {
-    ($type:ident, $field:ident) => {
+    ($type:ident, $self:ident => $inner:expr) => {
+        $crate::net::shared::conversions::borrowed_handles!($type, $self => $inner, $inner);
+    };
+    ($type:ident, $self:ident => $inner:expr, $lent:expr) => {
         impl std::fmt::Debug for $type {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                std::fmt::Debug::fmt(&self.$field, f)
+            fn fmt(&$self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                std::fmt::Debug::fmt(&$inner, f)
             }
         }
 
         #[cfg(unix)]
         impl std::os::fd::AsFd for $type {
-            fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
-                self.$field.as_fd()
+            fn as_fd(&$self) -> std::os::fd::BorrowedFd<'_> {
+                $lent.as_fd()
             }
         }
 
         #[cfg(unix)]
         impl std::os::fd::AsRawFd for $type {
-            fn as_raw_fd(&self) -> std::os::fd::RawFd {
-                self.$field.as_raw_fd()
+            fn as_raw_fd(&$self) -> std::os::fd::RawFd {
+                $lent.as_raw_fd()
             }
         }
 
         #[cfg(windows)]
         impl std::os::windows::io::AsSocket for $type {
-            fn as_socket(&self) -> std::os::windows::io::BorrowedSocket<'_> {
-                self.$field.as_socket()
+            fn as_socket(&$self) -> std::os::windows::io::BorrowedSocket<'_> {
+                $lent.as_socket()
             }
         }
 
         #[cfg(windows)]
         impl std::os::windows::io::AsRawSocket for $type {
-            fn as_raw_socket(&self) -> std::os::windows::io::RawSocket {
-                self.$field.as_raw_socket()
+            fn as_raw_socket(&$self) -> std::os::windows::io::RawSocket {
+                $lent.as_raw_socket()
             }
         }
     };
@@ -85,7 +100,7 @@ macro_rules! borrowed_handles {
 /// For a type whose only field is `socket: socket2::Socket`: the borrowed and the owned handles.
 macro_rules! unregistered_socket {
     ($type:ident) => {
-        $crate::net::shared::conversions::borrowed_handles!($type, socket);
+        $crate::net::shared::conversions::borrowed_handles!($type, self => self.socket);
 
         #[cfg(unix)]
         #[allow(unsafe_code)]

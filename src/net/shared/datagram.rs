@@ -18,9 +18,9 @@ macro_rules! receive_methods {
         /// # Cancel safety
         ///
         /// Cancel safe: a future that has not completed has taken nothing.
-        pub async fn $plain(&self, buf: &mut [u8]) -> io::Result<usize> {
-            let op = |_: &_| self.receive(buf, Mode::$mode);
-            self.io.async_io(Interest::READABLE, op).await
+        pub fn $plain(&self, buf: &mut [u8]) -> impl Future<Output = io::Result<usize>> {
+            let op = move |_: &_| self.receive(buf, Mode::$mode);
+            self.io.async_io(Interest::READABLE, op)
         }
 
         #[doc = concat!("Like [`", stringify!($plain), "`](Self::", stringify!($plain), "),")]
@@ -32,6 +32,7 @@ macro_rules! receive_methods {
 
         #[doc = concat!("Like [`", stringify!($plain), "`](Self::", stringify!($plain), "),")]
         /// in poll form. Only the task that polled last for receiving is woken.
+        #[track_caller]
         pub fn $poll(
             &self,
             cx: &mut Context<'_>,
@@ -43,9 +44,9 @@ macro_rules! receive_methods {
 
         #[doc = concat!("Like [`", stringify!($plain), "`](Self::", stringify!($plain), "),")]
         /// and also returns the sender's address.
-        pub async fn $from(&self, buf: &mut [u8]) -> io::Result<(usize, $address)> {
-            let op = |_: &_| self.receive_from(buf, Mode::$mode);
-            self.io.async_io(Interest::READABLE, op).await
+        pub fn $from(&self, buf: &mut [u8]) -> impl Future<Output = io::Result<(usize, $address)>> {
+            let op = move |_: &_| self.receive_from(buf, Mode::$mode);
+            self.io.async_io(Interest::READABLE, op)
         }
 
         #[doc = concat!("Like [`", stringify!($from), "`](Self::", stringify!($from), "),")]
@@ -57,6 +58,7 @@ macro_rules! receive_methods {
 
         #[doc = concat!("Like [`", stringify!($from), "`](Self::", stringify!($from), "),")]
         /// in poll form. Only the task that polled last for receiving is woken.
+        #[track_caller]
         pub fn $poll_from(
             &self,
             cx: &mut Context<'_>,
@@ -87,8 +89,8 @@ macro_rules! datagram_methods {
         /// # Cancel safety
         ///
         /// Cancel safe: a future that has not completed has sent nothing.
-        pub async fn send(&self, buf: &[u8]) -> io::Result<usize> {
-            self.io.async_io(Interest::WRITABLE, |socket| socket.send(buf)).await
+        pub fn send(&self, buf: &[u8]) -> impl Future<Output = io::Result<usize>> {
+            self.io.async_io(Interest::WRITABLE, move |socket| socket.send(buf))
         }
 
         /// Like [`send`](Self::send), but fails with `WouldBlock` instead of waiting.
@@ -98,6 +100,7 @@ macro_rules! datagram_methods {
 
         /// The poll form of [`send`](Self::send). Only the task that polled last for sending is
         /// woken.
+        #[track_caller]
         pub fn poll_send(&self, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
             self.io.poll_io(cx, Direction::Write, |socket| socket.send(buf))
         }
@@ -109,9 +112,12 @@ macro_rules! datagram_methods {
         );
 
         /// Like [`recv`](Self::recv), appending to the spare room in `buf`.
-        pub async fn recv_buf<B: bytes::BufMut>(&self, buf: &mut B) -> io::Result<usize> {
-            let op = |_: &_| self.receive(&mut receive::Chunk(buf), Mode::Take);
-            self.io.async_io(Interest::READABLE, op).await
+        pub fn recv_buf<B: bytes::BufMut>(
+            &self,
+            buf: &mut B,
+        ) -> impl Future<Output = io::Result<usize>> {
+            let op = move |_: &_| self.receive(&mut receive::Chunk(buf), Mode::Take);
+            self.io.async_io(Interest::READABLE, op)
         }
 
         /// Like [`try_recv`](Self::try_recv), appending to the spare room in `buf`.
@@ -121,12 +127,12 @@ macro_rules! datagram_methods {
         }
 
         /// Like [`recv_from`](Self::recv_from), appending to the spare room in `buf`.
-        pub async fn recv_buf_from<B: bytes::BufMut>(
+        pub fn recv_buf_from<B: bytes::BufMut>(
             &self,
             buf: &mut B,
-        ) -> io::Result<(usize, $address)> {
-            let op = |_: &_| self.receive_from(&mut receive::Chunk(buf), Mode::Take);
-            self.io.async_io(Interest::READABLE, op).await
+        ) -> impl Future<Output = io::Result<(usize, $address)>> {
+            let op = move |_: &_| self.receive_from(&mut receive::Chunk(buf), Mode::Take);
+            self.io.async_io(Interest::READABLE, op)
         }
 
         /// Like [`try_recv_from`](Self::try_recv_from), appending to the spare room in `buf`.

@@ -9,13 +9,13 @@ macro_rules! socket_options {
         #[doc = concat!("Gets ", $what, ".")]
         $(#[cfg($only)])?
         pub fn $get(&self) -> std::io::Result<$type> {
-            socket2::SockRef::from(self).$get_raw()
+            self.options().$get_raw()
         }
 
         #[doc = concat!("Sets ", $what, ".")]
         $(#[cfg($only)])?
         pub fn $set(&self, value: $type) -> std::io::Result<()> {
-            socket2::SockRef::from(self).$set_raw(value)
+            self.options().$set_raw(value)
         }
     )+};
 }
@@ -39,18 +39,18 @@ macro_rules! connection_options {
 
         /// Gets how long closing waits for unsent data (`SO_LINGER`).
         pub fn linger(&self) -> std::io::Result<Option<std::time::Duration>> {
-            socket2::SockRef::from(self).linger()
+            self.options().linger()
         }
 
         /// Sets how long closing waits for unsent data (`SO_LINGER`).
         #[deprecated(note = "a linger time makes drop block its worker; see `set_zero_linger`")]
         pub fn set_linger(&self, duration: Option<std::time::Duration>) -> std::io::Result<()> {
-            socket2::SockRef::from(self).set_linger(duration)
+            self.options().set_linger(duration)
         }
 
         /// Makes closing discard unsent data and reset the connection, with no `TIME_WAIT`.
         pub fn set_zero_linger(&self) -> std::io::Result<()> {
-            socket2::SockRef::from(self).set_linger(Some(std::time::Duration::ZERO))
+            self.options().set_linger(Some(std::time::Duration::ZERO))
         }
     };
 }
@@ -102,13 +102,13 @@ macro_rules! routing_options {
         /// Gets the name of the interface that the socket is tied to (`SO_BINDTODEVICE`).
         #[cfg(any(target_os = "android", target_os = "fuchsia", target_os = "linux"))]
         pub fn device(&self) -> std::io::Result<Option<Vec<u8>>> {
-            socket2::SockRef::from(self).device()
+            self.options().device()
         }
 
         /// Ties the socket to the named interface, or to none (`SO_BINDTODEVICE`).
         #[cfg(any(target_os = "android", target_os = "fuchsia", target_os = "linux"))]
         pub fn bind_device(&self, interface: Option<&[u8]>) -> std::io::Result<()> {
-            socket2::SockRef::from(self).bind_device(interface)
+            self.options().bind_device(interface)
         }
     };
 }

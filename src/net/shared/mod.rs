@@ -6,6 +6,7 @@
 pub(super) mod conversions;
 pub(super) mod datagram;
 pub(super) mod ip_options;
+mod opening;
 pub(super) mod readiness;
 pub(super) mod receive;
 pub(super) mod split;
@@ -16,6 +17,7 @@ use std::io;
 use mio::event::Source;
 use socket2::{Domain, Protocol, SockAddr, Socket, Type};
 
+pub(super) use self::opening::opening;
 use crate::io::{Interest, Ready, Registered};
 
 pub(super) const BOTH_WAYS: Interest = Interest::READABLE.add(Interest::WRITABLE);

@@ -9,16 +9,19 @@ macro_rules! readiness_methods {
         /// then wait again. A closed side counts as ready.
         ///
         /// Each wait spends [budget](crate::task::coop), so a loop of waits and `try_*` calls
-        /// yields now and then even if it is always ready.
+        /// yields now and then even if it is always ready. A poll with a waker of its own, which
+        /// only asks, gets its answer even when the budget is empty.
         ///
         /// # Cancel safety
         ///
         /// Cancel safe: only an operation that would block uses readiness up.
-        pub async fn ready(
+        pub fn ready(
             &$self,
             interest: $crate::io::Interest,
-        ) -> std::io::Result<$crate::io::Ready> {
-            Ok($io.ready(interest).await?.ready)
+        ) -> impl Future<Output = std::io::Result<$crate::io::Ready>> {
+            $crate::io::at_await::at_await(async move {
+                Ok($io.ready(interest).await?.ready)
+            })
         }
 
         $($crate::net::shared::readiness::readiness_methods!(
@@ -27,12 +30,15 @@ macro_rules! readiness_methods {
     };
     (@read $self:ident => $io:expr $(, $poll:ident)?) => {
         /// Waits until a read may succeed. See [`ready`](Self::ready).
-        pub async fn readable(&$self) -> std::io::Result<()> {
-            $io.ready($crate::io::Interest::READABLE).await.map(drop)
+        pub fn readable(&$self) -> impl Future<Output = std::io::Result<()>> {
+            $crate::io::at_await::at_await(async move {
+                $io.ready($crate::io::Interest::READABLE).await.map(drop)
+            })
         }
 
         $(
             /// Polls until a read may succeed. Only the reader that polled last is woken.
+            #[track_caller]
             pub fn $poll(
                 &$self,
                 cx: &mut std::task::Context<'_>,
@@ -43,12 +49,15 @@ macro_rules! readiness_methods {
     };
     (@write $self:ident => $io:expr $(, $poll:ident)?) => {
         /// Waits until a write may succeed. See [`ready`](Self::ready).
-        pub async fn writable(&$self) -> std::io::Result<()> {
-            $io.ready($crate::io::Interest::WRITABLE).await.map(drop)
+        pub fn writable(&$self) -> impl Future<Output = std::io::Result<()>> {
+            $crate::io::at_await::at_await(async move {
+                $io.ready($crate::io::Interest::WRITABLE).await.map(drop)
+            })
         }
 
         $(
             /// Polls until a write may succeed. Only the writer that polled last is woken.
+            #[track_caller]
             pub fn $poll(
                 &$self,
                 cx: &mut std::task::Context<'_>,
@@ -82,14 +91,13 @@ macro_rules! custom_io_methods {
         /// # Cancel safety
         ///
         /// Cancel safe: the future completes in the poll in which `f` does.
-        pub async fn async_io<R>(
+        pub fn async_io<R>(
             &self,
             interest: $crate::io::Interest,
             mut f: impl FnMut() -> std::io::Result<R>,
-        ) -> std::io::Result<R> {
+        ) -> impl Future<Output = std::io::Result<R>> {
             self.io
-                .$async_io(interest, |socket| socket.try_io(&mut f))
-                .await
+                .$async_io(interest, move |socket| socket.try_io(&mut f))
         }
     };
 }

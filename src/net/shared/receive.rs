@@ -197,3 +197,35 @@ impl ReadInto for mio::unix::pipe::Receiver {
         self.try_io(|| unsafe { fill(buffer, system_call) })
     }
 }
+
+#[cfg(windows)]
+impl ReadInto for mio::windows::NamedPipe {
+    /// mio reads only into initialized memory, so no more is zeroed than a pipe is likely to have.
+    fn read_into(&self, buffer: &mut impl Buffer) -> io::Result<(usize, bool)> {
+        let copy = |room: &mut [MaybeUninit<u8>]| {
+            let mut room = crate::io::ReadBuf::uninit(room);
+            let zeroed = room.initialize_unfilled_to(room.remaining().min(64 * 1024));
+            Ok((io::Read::read(&mut &*self, zeroed)?, true))
+        };
+        // SAFETY: `read` counts bytes of the part that was zeroed.
+        unsafe { fill(buffer, copy) }
+    }
+}
+
+/// Whether the next byte may be where urgent data was sent, which is where a read stops.
+#[cfg(any(target_os = "linux", target_os = "android"))]
+pub(crate) fn may_be_at_mark(socket: SockRef<'_>) -> bool {
+    use std::os::fd::AsRawFd;
+
+    /// A processor whose kernel numbers it otherwise refuses the call.
+    const SIOCATMARK: u16 = 0x8905;
+    let mut is_at_mark: libc::c_int = 1;
+    // SAFETY: this request writes one `int`. If it fails, the answer stays "maybe".
+    unsafe { libc::ioctl(socket.as_raw_fd(), SIOCATMARK.into(), &raw mut is_at_mark) };
+    is_at_mark != 0
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
+pub(crate) fn may_be_at_mark(_: SockRef<'_>) -> bool {
+    true
+}

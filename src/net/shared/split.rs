@@ -102,7 +102,7 @@ macro_rules! split_halves {
 
         impl std::fmt::Display for ReuniteError {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str("the halves belong to different streams")
+                f.write_str("tried to reunite halves that are not from the same socket")
             }
         }
 
@@ -124,7 +124,7 @@ macro_rules! split_halves {
             readiness_methods!(self => self.stream.io, read);
             try_read_methods!(self => self.stream.io);
         }
-        impl_async_read!($half, self => self.stream.io, has_records: self.stream.has_records());
+        impl_async_read!($half, self => self.stream.io, stops_early: self.stream.stops_early());
         split_halves!(@any $half, $stream, $address);
     };
     (@write $half:ty, $stream:ident, $address:ty) => {

@@ -92,10 +92,11 @@ macro_rules! try_write_methods {
     };
 }
 
-/// `AsyncRead`. `$has_records` says whether every read may end at a boundary.
+/// `AsyncRead`. After a short read, `$stops_early` says whether more may be queued even so.
 macro_rules! impl_async_read {
-    ($type:ty, $self:ident => $io:expr, has_records: $has_records:expr) => {
+    ($type:ty, $self:ident => $io:expr, stops_early: $stops_early:expr) => {
         impl $crate::io::AsyncRead for $type {
+            #[track_caller]
             fn poll_read(
                 $self: std::pin::Pin<&mut Self>,
                 cx: &mut std::task::Context<'_>,
@@ -109,7 +110,7 @@ macro_rules! impl_async_read {
                     let (len, at_boundary) = stream.read_into(buf)?;
                     Ok((
                         (),
-                        stopped_short(len, room) && !(at_boundary || $has_records),
+                        stopped_short(len, room) && !(at_boundary || $stops_early),
                     ))
                 })
             }
@@ -121,6 +122,7 @@ macro_rules! impl_async_read {
 macro_rules! impl_async_write {
     ($type:ty, $self:ident => $io:expr, shutdown: $shutdown:expr) => {
         impl $crate::io::AsyncWrite for $type {
+            #[track_caller]
             fn poll_write(
                 $self: std::pin::Pin<&mut Self>,
                 cx: &mut std::task::Context<'_>,
@@ -135,6 +137,7 @@ macro_rules! impl_async_write {
                 })
             }
 
+            #[track_caller]
             fn poll_write_vectored(
                 $self: std::pin::Pin<&mut Self>,
                 cx: &mut std::task::Context<'_>,
@@ -167,7 +170,7 @@ macro_rules! impl_async_write {
     };
 }
 
-/// Everything that `TcpStream` and `UnixStream` share. The type has `io` and `has_records`.
+/// Everything that `TcpStream` and `UnixStream` share. The type has `io` and `stops_early`.
 macro_rules! stream_socket {
     ($stream:ident) => {
         impl $stream {
@@ -178,6 +181,13 @@ macro_rules! stream_socket {
             $crate::net::shared::stream::try_write_methods!(self => self.io);
             $crate::net::shared::readiness::custom_io_methods!(try_user_io, async_user_io);
 
+            /// Whoever takes the urgent byte before the poller looks keeps it from raising a
+            /// priority event. That needs the descriptor, so other streams skip the system call.
+            #[inline]
+            fn is_at_taken_urgent_byte(&self) -> bool {
+                self.io.is_lent() && $crate::net::shared::receive::may_be_at_mark(self.options())
+            }
+
             pub(super) fn shut_down_writes(&self) -> std::io::Result<()> {
                 let outcome = self.io.shutdown(std::net::Shutdown::Write);
                 $crate::net::shared::stream::unless_disconnected(outcome)
@@ -185,7 +195,7 @@ macro_rules! stream_socket {
         }
 
         $crate::net::shared::stream::impl_async_read!(
-            $stream, self => self.io, has_records: self.has_records()
+            $stream, self => self.io, stops_early: self.stops_early()
         );
         $crate::net::shared::stream::impl_async_write!(
             $stream, self => self.io, shutdown: self.shut_down_writes()

@@ -4,10 +4,12 @@ use std::io;
 use std::net::SocketAddr;
 use std::task::{Context, Poll, ready};
 
+use crate::io::at_await::at_await;
 use crate::io::{Direction, Interest, Registered};
 use crate::net::shared::conversions::registered_socket;
 use crate::net::shared::ip_options::ttl_options;
-use crate::net::{TcpStream, ToSocketAddrs, addr};
+use crate::net::shared::opening;
+use crate::net::{TcpSocket, TcpStream, ToSocketAddrs, addr};
 
 /// A TCP socket that accepts connections.
 ///
@@ -32,8 +34,8 @@ impl TcpListener {
     /// Listens on the first address that `addr` names and that can be bound. Port 0 asks the
     /// system for a free one.
     ///
-    /// On Unix the socket has `SO_REUSEADDR`. For other options, or to choose the backlog, use
-    /// [`TcpSocket`](crate::net::TcpSocket).
+    /// The socket has the system's largest backlog, and on Unix `SO_REUSEADDR`. For other options,
+    /// use [`TcpSocket`].
     ///
     /// # Errors
     ///
@@ -42,11 +44,19 @@ impl TcpListener {
     /// # Panics
     ///
     /// Outside a runtime, or on one built without I/O.
-    pub async fn bind<A: ToSocketAddrs>(addr: A) -> io::Result<TcpListener> {
-        addr::try_each(addr, |address| async move {
-            TcpListener::register(mio::net::TcpListener::bind(address)?)
+    pub fn bind<A: ToSocketAddrs>(addr: A) -> impl Future<Output = io::Result<TcpListener>> {
+        opening(async move {
+            addr::try_each(addr, |address| async move {
+                let socket = TcpSocket::new(socket2::Domain::for_address(address))?;
+                // On Windows it would let other sockets take the address.
+                if cfg!(unix) {
+                    socket.set_reuseaddr(true)?;
+                }
+                socket.bind(address)?;
+                socket.listen(u32::MAX)
+            })
+            .await
         })
-        .await
     }
 
     #[track_caller]
@@ -64,13 +74,16 @@ impl TcpListener {
     /// # Cancel safety
     ///
     /// Cancel safe: a future that has not completed has accepted nothing.
-    pub async fn accept(&self) -> io::Result<(TcpStream, SocketAddr)> {
-        let accept = mio::net::TcpListener::accept;
-        let (stream, peer) = self.io.async_io(Interest::READABLE, accept).await?;
-        Ok((TcpStream::accepted(stream)?, peer))
+    pub fn accept(&self) -> impl Future<Output = io::Result<(TcpStream, SocketAddr)>> {
+        at_await(async move {
+            let accept = mio::net::TcpListener::accept;
+            let (stream, peer) = self.io.async_io(Interest::READABLE, accept).await?;
+            Ok((TcpStream::accepted(stream)?, peer))
+        })
     }
 
     /// The poll form of [`accept`](Self::accept). Only the task that polled last is woken.
+    #[track_caller]
     pub fn poll_accept(&self, cx: &mut Context<'_>) -> Poll<io::Result<(TcpStream, SocketAddr)>> {
         let accept = mio::net::TcpListener::accept;
         let (stream, peer) = ready!(self.io.poll_io(cx, Direction::Read, accept))?;

@@ -7,6 +7,7 @@ use socket2::{Domain, Protocol, Socket, Type};
 
 use crate::net::shared::conversions::unregistered_socket;
 use crate::net::shared::ip_options::{connection_options, routing_options, socket_options};
+use crate::net::shared::opening;
 use crate::net::{TcpListener, TcpStream, addr, shared};
 
 /// A TCP socket that neither listens nor connects yet, for the options that must be set first.
@@ -43,9 +44,13 @@ impl TcpSocket {
         TcpSocket::new(Domain::IPV6)
     }
 
-    fn new(domain: Domain) -> io::Result<TcpSocket> {
+    pub(super) fn new(domain: Domain) -> io::Result<TcpSocket> {
         shared::nonblocking_socket(domain, Type::STREAM, Some(Protocol::TCP))
             .map(|socket| TcpSocket { socket })
+    }
+
+    fn options(&self) -> &Socket {
+        &self.socket
     }
 
     /// Adopts a socket that is not connected yet, such as one set up with `socket2`, and puts it
@@ -67,9 +72,14 @@ impl TcpSocket {
     /// # Panics
     ///
     /// Outside a runtime, or on one built without I/O.
-    pub async fn connect(self, addr: SocketAddr) -> io::Result<TcpStream> {
-        shared::begin_connect(&self.socket, &addr.into())?;
-        TcpStream::connected(mio::net::TcpStream::from_std(self.socket.into())).await
+    pub fn connect(self, addr: SocketAddr) -> impl Future<Output = io::Result<TcpStream>> {
+        opening(async move {
+            shared::begin_connect(&self.socket, &addr.into())?;
+            let connecting = mio::net::TcpStream::from_std(self.socket.into());
+            TcpStream::connected(connecting)
+                .await
+                .map(TcpStream::adopted)
+        })
     }
 
     /// Starts to listen, with a queue of up to `backlog` connections that await `accept`.

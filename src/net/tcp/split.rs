@@ -12,11 +12,12 @@ split_halves!(TcpStream, SocketAddr);
 macro_rules! peek_methods {
     () => {
         /// The same as [`TcpStream::peek`].
-        pub async fn peek(&mut self, buf: &mut [u8]) -> io::Result<usize> {
-            self.stream.peek(buf).await
+        pub fn peek(&mut self, buf: &mut [u8]) -> impl Future<Output = io::Result<usize>> {
+            self.stream.peek(buf)
         }
 
         /// The same as [`TcpStream::poll_peek`].
+        #[track_caller]
         pub fn poll_peek(
             &mut self,
             cx: &mut Context<'_>,

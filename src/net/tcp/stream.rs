@@ -7,6 +7,7 @@ use crate::io::{Interest, Ready, Registered};
 use crate::net::shared::conversions::registered_socket;
 use crate::net::shared::finish_connect;
 use crate::net::shared::ip_options::{connection_options, ttl_options};
+use crate::net::shared::opening;
 use crate::net::shared::receive::{self, Mode};
 use crate::net::shared::stream::{STREAM_INTEREST, stream_socket};
 use crate::net::{ToSocketAddrs, addr};
@@ -17,8 +18,7 @@ use crate::net::{ToSocketAddrs, addr};
 /// Read and write it through `AsyncRead` and `AsyncWrite`, or through `&self` with the `try_*`
 /// methods. `shutdown` ends the writing side only; dropping the stream closes both.
 ///
-/// Reads step over urgent data. To take the urgent byte on Linux, wait for `Interest::PRIORITY`
-/// first: that event is how the stream learns that a short read may have left bytes behind.
+/// Reads step over urgent data.
 ///
 /// ```
 /// use fusee::io::{AsyncReadExt, AsyncWriteExt};
@@ -51,11 +51,13 @@ impl TcpStream {
     /// # Panics
     ///
     /// Outside a runtime, or on one built without I/O.
-    pub async fn connect<A: ToSocketAddrs>(addr: A) -> io::Result<TcpStream> {
-        addr::try_each(addr, |address| async move {
-            TcpStream::connected(mio::net::TcpStream::connect(address)?).await
+    pub fn connect<A: ToSocketAddrs>(addr: A) -> impl Future<Output = io::Result<TcpStream>> {
+        opening(async move {
+            addr::try_each(addr, |address| async move {
+                TcpStream::connected(mio::net::TcpStream::connect(address)?).await
+            })
+            .await
         })
-        .await
     }
 
     /// Waits for a connection that has been begun.
@@ -72,13 +74,15 @@ impl TcpStream {
     }
 
     /// A new connection has room to write, and its request has often arrived with it.
+    #[track_caller]
     pub(super) fn accepted(stream: mio::net::TcpStream) -> io::Result<TcpStream> {
         Registered::assuming(stream, STREAM_INTEREST, Ready::READABLE | Ready::WRITABLE)
             .map(|io| TcpStream { io })
     }
 
-    pub(super) fn has_records(&self) -> bool {
-        false
+    #[inline]
+    pub(super) fn stops_early(&self) -> bool {
+        self.is_at_taken_urgent_byte()
     }
 
     /// The address of this end of the connection.
@@ -96,12 +100,13 @@ impl TcpStream {
     /// # Cancel safety
     ///
     /// Cancel safe: it consumes nothing.
-    pub async fn peek(&self, buf: &mut [u8]) -> io::Result<usize> {
-        let op = |stream: &_| receive::recv(stream, buf, Mode::Peek);
-        self.io.async_io(Interest::READABLE, op).await
+    pub fn peek(&self, buf: &mut [u8]) -> impl Future<Output = io::Result<usize>> {
+        let op = move |stream: &_| receive::recv(stream, buf, Mode::Peek);
+        self.io.async_io(Interest::READABLE, op)
     }
 
     /// The poll form of [`peek`](Self::peek). Only the task that polled last for reading is woken.
+    #[track_caller]
     pub fn poll_peek(
         &self,
         cx: &mut std::task::Context<'_>,

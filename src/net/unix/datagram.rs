@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll};
 
 use super::SocketAddr;
+use crate::io::at_await::at_await;
 use crate::io::{Direction, Interest, Ready, Registered};
 use crate::net::shared::BOTH_WAYS;
 use crate::net::shared::conversions::registered_socket;
@@ -98,11 +99,17 @@ impl UnixDatagram {
     /// # Cancel safety
     ///
     /// Cancel safe: a future that has not completed has sent nothing.
-    pub async fn send_to<P: AsRef<Path>>(&self, buf: &[u8], target: P) -> io::Result<usize> {
-        let target = target.as_ref();
-        self.io
-            .async_io(Interest::WRITABLE, |socket| socket.send_to(buf, target))
-            .await
+    pub fn send_to<P: AsRef<Path>>(
+        &self,
+        buf: &[u8],
+        target: P,
+    ) -> impl Future<Output = io::Result<usize>> {
+        at_await(async move {
+            let target = target.as_ref();
+            self.io
+                .async_io(Interest::WRITABLE, |socket| socket.send_to(buf, target))
+                .await
+        })
     }
 
     /// Like [`send_to`](Self::send_to), but fails with `WouldBlock` instead of waiting.
@@ -113,6 +120,7 @@ impl UnixDatagram {
 
     /// The poll form of [`send_to`](Self::send_to). Only the task that polled last for sending is
     /// woken.
+    #[track_caller]
     pub fn poll_send_to<P: AsRef<Path>>(
         &self,
         cx: &mut Context<'_>,

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::task::{Context, Poll, ready};
 
 use super::SocketAddr;
+use crate::io::at_await::at_await;
 use crate::io::{Direction, Interest, Registered};
 use crate::net::UnixStream;
 use crate::net::shared::conversions::registered_socket;
@@ -65,13 +66,16 @@ impl UnixListener {
     /// # Cancel safety
     ///
     /// Cancel safe: a future that has not completed has accepted nothing.
-    pub async fn accept(&self) -> io::Result<(UnixStream, SocketAddr)> {
-        let accept = mio::net::UnixListener::accept;
-        let (stream, peer) = self.io.async_io(Interest::READABLE, accept).await?;
-        Ok((UnixStream::accepted(stream)?, SocketAddr(peer)))
+    pub fn accept(&self) -> impl Future<Output = io::Result<(UnixStream, SocketAddr)>> {
+        at_await(async move {
+            let accept = mio::net::UnixListener::accept;
+            let (stream, peer) = self.io.async_io(Interest::READABLE, accept).await?;
+            Ok((UnixStream::accepted(stream)?, SocketAddr(peer)))
+        })
     }
 
     /// The poll form of [`accept`](Self::accept). Only the task that polled last is woken.
+    #[track_caller]
     pub fn poll_accept(&self, cx: &mut Context<'_>) -> Poll<io::Result<(UnixStream, SocketAddr)>> {
         let accept = mio::net::UnixListener::accept;
         let (stream, peer) = ready!(self.io.poll_io(cx, Direction::Read, accept))?;

@@ -238,20 +238,17 @@ impl Receiver {
     try_read_methods!(self => self.io);
 }
 
-impl_async_read!(Receiver, self => self.io, has_records: true);
-borrowed_handles!(Receiver, io);
+impl_async_read!(Receiver, self => self.io, stops_early: true);
+borrowed_handles!(Receiver, self => *self.io);
 
 fn shut_down() -> io::Error {
-    io::Error::new(io::ErrorKind::BrokenPipe, "`shutdown` closed this pipe")
+    io::Error::new(io::ErrorKind::BrokenPipe, "pipe sender has been shut down")
 }
 
 fn require_pipe(fd: BorrowedFd<'_>) -> io::Result<()> {
     match FileType::from_raw_mode(rustix::fs::fstat(fd)?.st_mode) {
         FileType::Fifo => Ok(()),
-        other => Err(io::Error::new(
-            io::ErrorKind::InvalidInput,
-            format!("expected a pipe or FIFO, found {other:?}"),
-        )),
+        _ => Err(io::Error::new(io::ErrorKind::InvalidInput, "not a pipe")),
     }
 }
 
@@ -260,7 +257,10 @@ fn prepare(fd: BorrowedFd<'_>, access: OFlags) -> io::Result<()> {
     require_pipe(fd)?;
     let flags = rustix::fs::fcntl_getfl(fd)?;
     if ![access, OFlags::RDWR].contains(&(flags & OFlags::RWMODE)) {
-        let why = "this is the pipe's other end: a `Sender` writes and a `Receiver` reads";
+        let why = match access {
+            OFlags::RDONLY => "not in O_RDONLY or O_RDWR access mode",
+            _ => "not in O_WRONLY or O_RDWR access mode",
+        };
         return Err(io::Error::new(io::ErrorKind::InvalidInput, why));
     }
     Ok(rustix::fs::fcntl_setfl(fd, flags | OFlags::NONBLOCK)?)

@@ -7,6 +7,7 @@ use socket2::{Domain, SockAddr, Socket, Type};
 
 use super::mode_t;
 use crate::net::shared::conversions::unregistered_socket;
+use crate::net::shared::opening;
 use crate::net::{UnixDatagram, UnixListener, UnixStream, shared};
 
 /// A Unix socket that has no role yet, for what must be set first.
@@ -64,7 +65,7 @@ impl UnixSocket {
     pub fn set_permissions(&self, perm: Permissions) -> io::Result<()> {
         if self.socket.local_addr()?.as_pathname().is_some() {
             return Err(io::Error::other(
-                "the socket's file exists already; call `set_permissions` before `bind`",
+                "set_permissions cannot be called on a bound socket",
             ));
         }
         let mode = rustix::fs::Mode::from_raw_mode(perm.mode as _);
@@ -78,10 +79,7 @@ impl UnixSocket {
     /// If this is a datagram socket.
     #[track_caller]
     pub fn listen(self, backlog: u32) -> io::Result<UnixListener> {
-        self.refuse(
-            Type::DGRAM,
-            "a datagram socket cannot listen; use `new_stream`",
-        )?;
+        self.refuse(Type::DGRAM, "listen cannot be called on a datagram socket")?;
         shared::listen(&self.socket, backlog)?;
         UnixListener::register(mio::net::UnixListener::from_std(self.socket.into()))
     }
@@ -91,13 +89,15 @@ impl UnixSocket {
     /// # Errors
     ///
     /// If this is a datagram socket, and as for [`UnixStream::connect`].
-    pub async fn connect(self, path: impl AsRef<Path>) -> io::Result<UnixStream> {
-        self.refuse(
-            Type::DGRAM,
-            "a datagram socket cannot become a stream; use `new_stream`",
-        )?;
-        shared::begin_connect(&self.socket, &SockAddr::unix(path)?)?;
-        UnixStream::connected(mio::net::UnixStream::from_std(self.socket.into())).await
+    pub fn connect(self, path: impl AsRef<Path>) -> impl Future<Output = io::Result<UnixStream>> {
+        opening(async move {
+            self.refuse(Type::DGRAM, "connect cannot be called on a datagram socket")?;
+            shared::begin_connect(&self.socket, &SockAddr::unix(path)?)?;
+            let connecting = mio::net::UnixStream::from_std(self.socket.into());
+            UnixStream::connected(connecting)
+                .await
+                .map(UnixStream::adopted)
+        })
     }
 
     /// Makes the socket ready to send and receive datagrams.
@@ -107,10 +107,7 @@ impl UnixSocket {
     /// If this is a stream socket.
     #[track_caller]
     pub fn datagram(self) -> io::Result<UnixDatagram> {
-        self.refuse(
-            Type::STREAM,
-            "a stream socket cannot carry datagrams; use `new_datagram`",
-        )?;
+        self.refuse(Type::STREAM, "datagram cannot be called on a stream socket")?;
         UnixDatagram::register(mio::net::UnixDatagram::from_std(self.socket.into()))
     }
 

@@ -8,6 +8,7 @@ use super::{SocketAddr, UCred};
 use crate::io::{Ready, Registered};
 use crate::net::shared::conversions::registered_socket;
 use crate::net::shared::finish_connect;
+use crate::net::shared::opening;
 use crate::net::shared::stream::{STREAM_INTEREST, stream_socket};
 
 /// A connection between two Unix sockets.
@@ -44,14 +45,18 @@ impl UnixStream {
     /// # Panics
     ///
     /// Outside a runtime, or on one built without I/O.
-    pub async fn connect<P: AsRef<Path>>(path: P) -> io::Result<UnixStream> {
-        let address = SocketAddr::from_path(path.as_ref())?;
-        UnixStream::connect_addr(&address).await
+    pub fn connect<P: AsRef<Path>>(path: P) -> impl Future<Output = io::Result<UnixStream>> {
+        opening(async move {
+            let address = SocketAddr::from_path(path.as_ref())?;
+            UnixStream::connect_addr(&address).await
+        })
     }
 
     /// Like [`connect`](Self::connect), given an address.
-    pub async fn connect_addr(socket_addr: &SocketAddr) -> io::Result<UnixStream> {
-        UnixStream::connected(mio::net::UnixStream::connect_addr(&socket_addr.0)?).await
+    pub fn connect_addr(socket_addr: &SocketAddr) -> impl Future<Output = io::Result<UnixStream>> {
+        opening(async move {
+            UnixStream::connected(mio::net::UnixStream::connect_addr(&socket_addr.0)?).await
+        })
     }
 
     /// Two unnamed streams, connected to each other.
@@ -76,6 +81,7 @@ impl UnixStream {
     }
 
     /// A new connection has room to write, and its request has often arrived with it.
+    #[track_caller]
     pub(super) fn accepted(stream: mio::net::UnixStream) -> io::Result<UnixStream> {
         UnixStream::assuming(stream, Ready::READABLE | Ready::WRITABLE)
     }
@@ -93,8 +99,12 @@ impl UnixStream {
         })
     }
 
-    pub(super) fn has_records(&self) -> bool {
-        let kind = || socket2::SockRef::from(self).r#type().ok();
+    pub(super) fn stops_early(&self) -> bool {
+        self.has_records() || self.is_at_taken_urgent_byte()
+    }
+
+    fn has_records(&self) -> bool {
+        let kind = || self.options().r#type().ok();
         *self
             .has_records
             .get_or_init(|| kind() != Some(socket2::Type::STREAM))
@@ -112,7 +122,7 @@ impl UnixStream {
 
     /// The identity of the process that made the other end.
     pub fn peer_cred(&self) -> io::Result<UCred> {
-        UCred::of_peer(self.as_fd())
+        UCred::of_peer(self.io.as_fd())
     }
 }
 
