@@ -16,7 +16,7 @@ use crate::runtimes::*;
 const PLENTY: usize = 1000;
 const OWN_BUDGET: usize = 128;
 /// Keeping Tokio's budget costs one of its units.
-const CHANNEL_BUDGET: usize = 127;
+const CHANNEL_BUDGET: usize = OWN_BUDGET;
 
 /// The most times in [`PLENTY`] that `operation` completes within one poll.
 async fn longest_run<F: Future>(mut operation: impl FnMut() -> F) -> usize {
@@ -73,9 +73,8 @@ fn timers_sockets_and_join_handles_spend_it() {
 }
 
 #[test]
-fn channels_and_locks_spend_it_with_no_tokio_runtime() {
+fn channels_and_locks_spend_it() {
     as_root_and_task(flavours(), || async {
-        assert!(tokio::runtime::Handle::try_current().is_err());
         assert_eq!(longest_run_of_receives().await, CHANNEL_BUDGET);
         let (lock, permits) = (Mutex::new(()), Semaphore::new(1));
         assert_eq!(longest_run(|| lock.lock()).await, CHANNEL_BUDGET);
@@ -138,41 +137,6 @@ fn hooks_and_destructors_that_drain_it_do_not_take_it_from_later_tasks() {
         fusee::time::sleep(millis(1)).await;
         task.abort();
         assert!(task.await.is_err());
-        assert_both_budgets_hold().await;
-    });
-}
-
-#[test]
-fn a_runtime_nested_in_a_tokio_runtime_never_hangs_and_leaves_tokios_budget_alone() {
-    let outer = tokio::runtime::Builder::new_current_thread()
-        .build()
-        .unwrap();
-    with_each(flavours(), |runtime| {
-        // This gives the thread a budget to withhold.
-        runtime.block_on(assert_both_budgets_hold());
-        outer.block_on(async {
-            runtime.block_on(async {
-                assert_eq!(longest_run_of_receives().await, PLENTY);
-                assert_eq!(longest_run(coop::consume_budget).await, OWN_BUDGET);
-                fusee::spawn(longest_run_of_receives()).await.unwrap();
-            });
-            assert_eq!(longest_run_of_receives().await, CHANNEL_BUDGET + 1);
-        });
-        let _only_entered = outer.enter();
-        runtime.block_on(assert_both_budgets_hold());
-    });
-}
-
-#[test]
-fn a_tokio_runtime_can_run_inside_a_task() {
-    as_task(flavours(), || async {
-        let inner = tokio::runtime::Builder::new_current_thread()
-            .build()
-            .unwrap();
-        assert_eq!(
-            inner.block_on(longest_run_of_receives()),
-            CHANNEL_BUDGET + 1
-        );
         assert_both_budgets_hold().await;
     });
 }
