@@ -43,6 +43,25 @@ fn accept_reports_a_lack_of_descriptors_and_recovers() {
 }
 
 #[test]
+fn a_listener_queues_as_many_clients_as_the_system_allows() {
+    in_child_process(|| {
+        run(async {
+            let most = std::fs::read_to_string("/proc/sys/net/core/somaxconn")?;
+            let count = most.trim().parse::<usize>().unwrap().min(600);
+            let listener = TcpListener::bind(ANY_PORT).await?;
+            let address = listener.local_addr()?;
+            // One that finds the queue full is never answered, since nobody accepts.
+            let connect = |_| std::net::TcpStream::connect_timeout(&address, LIMIT / 10);
+            let clients: Vec<_> = (0..count).map(connect).collect::<Result<_, _>>()?;
+            for _ in &clients {
+                listener.accept().await?;
+            }
+            Ok(())
+        });
+    });
+}
+
+#[test]
 fn a_socket_that_outlives_its_runtime_holds_only_its_own_descriptor() {
     in_child_process(|| {
         let open = || std::fs::read_dir("/proc/self/fd").unwrap().count();

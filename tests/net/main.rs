@@ -1,5 +1,7 @@
 //! Sockets, pipes and readiness, on loopback only.
 
+#[path = "../support/polling.rs"]
+mod polling;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -8,6 +10,8 @@ mod addresses;
 mod async_fd;
 #[cfg(target_os = "linux")]
 mod limits;
+#[cfg(windows)]
+mod named_pipe;
 #[cfg(unix)]
 mod pipe;
 mod runtime_gone;

@@ -4,6 +4,7 @@ use std::pin::pin;
 
 use fusee::io::{AsyncReadExt, AsyncWriteExt};
 
+use crate::polling::{Probe, assert_refused};
 use crate::*;
 
 #[track_caller]
@@ -57,4 +58,16 @@ fn registering_fails() {
 #[should_panic(expected = "runtime")]
 fn registering_outside_a_runtime_panics() {
     let _ = UdpSocket::from_std(std::net::UdpSocket::bind(ANY_PORT).unwrap());
+}
+
+#[test]
+fn binding_and_connecting_outside_a_runtime_panic_at_the_await() {
+    fn refused<T>(future: impl Future<Output = T>) {
+        assert_refused("runtime", || {
+            Probe::default().poll(pin!(async { future.await }))
+        });
+    }
+    refused(TcpListener::bind(ANY_PORT));
+    refused(TcpStream::connect(ANY_PORT));
+    refused(UdpSocket::bind(ANY_PORT));
 }

@@ -70,6 +70,33 @@ fn tcp_urgent_data_that_the_program_has_taken() {
 }
 
 #[test]
+fn urgent_data_that_the_program_has_taken_unannounced() {
+    fn take(socket: SockRef<'_>) -> io::Result<usize> {
+        // Blocks the only worker, so that the poller never sees the byte.
+        loop {
+            match socket.recv_out_of_band(&mut [MaybeUninit::uninit()]) {
+                Err(error) if error.kind() == ErrorKind::InvalidInput => std::thread::yield_now(),
+                taken => return taken,
+            }
+        }
+    }
+
+    run(async {
+        let (peer, reader) = prompt_tcp_pair().await?;
+        send_around_urgent_byte((&peer).into())?;
+        take((&reader).into())?;
+        expect_reads(reader, &[b"before", b"after"]).await?;
+
+        let (peer, reader) = prompt_tcp_pair().await?;
+        let duplicate = reader.into_std()?;
+        let reader = TcpStream::from_std(duplicate.try_clone()?)?;
+        send_around_urgent_byte((&peer).into())?;
+        take((&duplicate).into())?;
+        expect_reads(reader, &[b"before", b"after"]).await
+    });
+}
+
+#[test]
 fn the_last_bytes_together_with_close() {
     run(async {
         let (mut peer, reader) = tcp_pair().await?;

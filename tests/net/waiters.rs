@@ -6,7 +6,9 @@ use std::task::{Context, Wake, Waker};
 
 use fusee::io::AsyncReadExt;
 use fusee::time::timeout;
+use futures_util::stream::{FuturesUnordered, StreamExt};
 
+use crate::polling::Probe;
 use crate::*;
 
 /// A waker that does nothing but own a value.
@@ -170,6 +172,48 @@ fn churn_sends_no_event_to_the_wrong_socket() {
         for task in [(); 4].map(|()| fusee::spawn(churn())) {
             task.await??;
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_loop_on_readiness_meets_its_timeout_whatever_wakers_it_brings() {
+    run(async {
+        let (peer, ended) = tcp_pair().await?;
+        drop(peer);
+        let step = async || {
+            ended.readable().await.unwrap();
+            assert_eq!(ended.try_read(&mut [0]).unwrap(), 0);
+        };
+        let plain = async {
+            loop {
+                step().await;
+            }
+        };
+        assert!(timeout(Duration::from_millis(5), plain).await.is_err());
+
+        let each_with_a_new_waker = async {
+            let mut steps = FuturesUnordered::new();
+            loop {
+                steps.push(step());
+                steps.next().await;
+            }
+        };
+        let limited = timeout(Duration::from_millis(5), each_with_a_new_waker);
+        assert!(limited.await.is_err());
+        Ok(())
+    });
+}
+
+#[test]
+fn asking_about_readiness_gets_an_answer_on_an_empty_budget() {
+    run(async {
+        let (_peer, stream) = tcp_pair().await?;
+        stream.writable().await?;
+        for _ in 0..1000 {
+            assert!(Probe::default().poll(pin!(stream.writable())).is_ready());
+        }
+        assert!(!fusee::task::coop::has_budget_remaining());
         Ok(())
     });
 }
