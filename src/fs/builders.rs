@@ -12,7 +12,9 @@ use std::time::SystemTime;
 
 use super::File;
 use super::paths::example;
-use crate::io::blocking::unblock;
+use crate::engine::blocking::unjoined;
+use crate::io::at_await::at_await;
+use crate::io::blocking::{change, look};
 
 /// How to open a [`File`]. The options and their rules are those of [`std::fs::OpenOptions`].
 ///
@@ -24,13 +26,18 @@ use crate::io::blocking::unblock;
     "log.flush().await?;"
 )]
 #[derive(Clone, Debug)]
-pub struct OpenOptions(std::fs::OpenOptions);
+pub struct OpenOptions {
+    std: std::fs::OpenOptions,
+    /// Whether opening might create or empty the file. It never goes back to false.
+    may_change: bool,
+}
 
 macro_rules! options {
-    ($($(#[$attribute:meta])* $name:ident($value:ident: $type:ty);)+) => {$(
+    ($($(#[$attribute:meta])* $name:ident($value:ident: $type:ty) $(changes if $changes:expr)?;)+) => {$(
         $(#[$attribute])*
         pub fn $name(&mut self, $value: $type) -> &mut Self {
-            self.0.$name($value);
+            $(self.may_change |= $changes;)?
+            self.std.$name($value);
             self
         }
     )+};
@@ -39,7 +46,10 @@ macro_rules! options {
 impl OpenOptions {
     /// Starts with every option off.
     pub fn new() -> Self {
-        Self(std::fs::OpenOptions::new())
+        Self {
+            std: std::fs::OpenOptions::new(),
+            may_change: false,
+        }
     }
 
     options! {
@@ -50,17 +60,17 @@ impl OpenOptions {
         /// Allows writing, with every write going to the end of the file.
         append(append: bool);
         /// Empties the file on opening. Needs `write`.
-        truncate(truncate: bool);
+        truncate(truncate: bool) changes if truncate;
         /// Creates the file if it is missing. Needs `write` or `append`.
-        create(create: bool);
+        create(create: bool) changes if create;
         /// Creates the file, and fails if anything is at its path, in one atomic step.
-        create_new(create_new: bool);
+        create_new(create_new: bool) changes if create_new;
         /// Sets the permission bits of a new file, before the umask. The default is `0o666`.
         #[cfg(unix)]
         mode(mode: u32);
         /// Adds flags to those passed to `open`, replacing any that were added before.
         #[cfg(unix)]
-        custom_flags(flags: i32);
+        custom_flags(flags: i32) changes if flags & (libc::O_CREAT | libc::O_TRUNC) != 0;
         /// Sets `CreateFile`'s `dwDesiredAccess`, overriding `read`, `write` and `append`.
         #[cfg(windows)]
         access_mode(access: u32);
@@ -69,7 +79,7 @@ impl OpenOptions {
         share_mode(share: u32);
         /// Sets the flags in `CreateFile`'s `dwFlagsAndAttributes`.
         #[cfg(windows)]
-        custom_flags(flags: u32);
+        custom_flags(flags: u32) changes if flags != 0;
         /// Sets the attributes in `CreateFile`'s `dwFlagsAndAttributes`.
         #[cfg(windows)]
         attributes(attributes: u32);
@@ -83,11 +93,17 @@ impl OpenOptions {
     /// # Errors
     ///
     /// As [`std::fs::OpenOptions::open`], which also refuses options that contradict each other.
-    pub async fn open(&self, path: impl AsRef<Path>) -> io::Result<File> {
-        let (options, path) = (self.0.clone(), path.as_ref().to_owned());
-        unblock(move || options.open(path))
-            .await
-            .map(File::from_std)
+    pub fn open(&self, path: impl AsRef<Path>) -> impl Future<Output = io::Result<File>> {
+        at_await(async move {
+            let (options, path) = (self.std.clone(), path.as_ref().to_owned());
+            let open = move || options.open(path);
+            let opened = match self.may_change {
+                // Opening a FIFO waits for its other end.
+                true => change(|| unjoined(open)).await,
+                false => look(open).await,
+            };
+            opened.map(File::from_std)
+        })
     }
 }
 
@@ -99,7 +115,10 @@ impl Default for OpenOptions {
 
 impl From<std::fs::OpenOptions> for OpenOptions {
     fn from(options: std::fs::OpenOptions) -> Self {
-        Self(options)
+        Self {
+            std: options,
+            may_change: true,
+        }
     }
 }
 
@@ -137,15 +156,17 @@ impl DirBuilder {
     /// # Errors
     ///
     /// As [`std::fs::DirBuilder::create`].
-    pub async fn create(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        let mut builder = std::fs::DirBuilder::new();
-        builder.recursive(self.recursive);
-        #[cfg(unix)]
-        if let Some(mode) = self.mode {
-            builder.mode(mode);
-        }
-        let path = path.as_ref().to_owned();
-        unblock(move || builder.create(path)).await
+    pub fn create(&self, path: impl AsRef<Path>) -> impl Future<Output = io::Result<()>> {
+        at_await(async move {
+            let mut builder = std::fs::DirBuilder::new();
+            builder.recursive(self.recursive);
+            #[cfg(unix)]
+            if let Some(mode) = self.mode {
+                builder.mode(mode);
+            }
+            let path = path.as_ref().to_owned();
+            change(move || builder.create(path)).await
+        })
     }
 }
 

@@ -9,12 +9,13 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::SystemTime;
 
-use crate::sync::Mutex;
-
+use super::device::OpenFile;
 use super::paths::example;
 use super::{FileTimes, OpenOptions};
-use crate::io::blocking::{Blocking, DEFAULT_CHUNK};
+use crate::io::at_await::at_await;
+use crate::io::blocking::{Blocking, DEFAULT_CHUNK, Kind};
 use crate::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
+use crate::sync::Mutex;
 
 /// An open file.
 ///
@@ -32,7 +33,8 @@ use crate::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
 )]
 ///
 /// On Linux, after a regular file's first read, one of up to 128 KiB that the page cache can fill
-/// does not go to the pool.
+/// does not go to the pool, if the file system can tell so without waiting. ext4, XFS and Btrfs can.
+/// On tmpfs and overlayfs, and with `O_DIRECT`, every read goes to the pool.
 ///
 /// # Writes
 ///
@@ -47,7 +49,8 @@ use crate::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
 ///
 /// Dropping a regular file finishes its pending write on the spot and closes it, so the bytes are
 /// there for whoever opens it next. That blocks for one write and discards its error: flush first
-/// to avoid both. A pending write to a pipe or device is finished in the background instead.
+/// to avoid both. A pending write to a pipe or device is finished in the background instead,
+/// and dropping the runtime waits for it. No shutdown waits for a read.
 ///
 /// # Cancel safety
 ///
@@ -56,7 +59,7 @@ use crate::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
 pub struct File {
     /// Locked only by the methods that take `&self`.
     io: Mutex<Blocking>,
-    std: Arc<std::fs::File>,
+    device: Arc<OpenFile>,
     max_buf_size: usize,
 }
 
@@ -66,8 +69,8 @@ impl File {
     /// # Errors
     ///
     /// As [`OpenOptions::open`]; `NotFound` if there is no such file.
-    pub async fn open(path: impl AsRef<Path>) -> io::Result<File> {
-        Self::options().read(true).open(path).await
+    pub fn open(path: impl AsRef<Path>) -> impl Future<Output = io::Result<File>> {
+        at_await(async move { Self::options().read(true).open(path).await })
     }
 
     /// Opens a file for writing, creating it or emptying it.
@@ -75,13 +78,15 @@ impl File {
     /// # Errors
     ///
     /// As [`OpenOptions::open`].
-    pub async fn create(path: impl AsRef<Path>) -> io::Result<File> {
-        Self::options()
-            .write(true)
-            .create(true)
-            .truncate(true)
-            .open(path)
-            .await
+    pub fn create(path: impl AsRef<Path>) -> impl Future<Output = io::Result<File>> {
+        at_await(async move {
+            Self::options()
+                .write(true)
+                .create(true)
+                .truncate(true)
+                .open(path)
+                .await
+        })
     }
 
     /// Creates a file for reading and writing.
@@ -89,13 +94,15 @@ impl File {
     /// # Errors
     ///
     /// As [`OpenOptions::open`]; `AlreadyExists` if anything is at `path`.
-    pub async fn create_new<P: AsRef<Path>>(path: P) -> io::Result<File> {
-        Self::options()
-            .read(true)
-            .write(true)
-            .create_new(true)
-            .open(path)
-            .await
+    pub fn create_new<P: AsRef<Path>>(path: P) -> impl Future<Output = io::Result<File>> {
+        at_await(async move {
+            Self::options()
+                .read(true)
+                .write(true)
+                .create_new(true)
+                .open(path)
+                .await
+        })
     }
 
     /// The same as [`OpenOptions::new`].
@@ -106,10 +113,10 @@ impl File {
 
     /// Wraps a file that is already open. This needs no runtime.
     pub fn from_std(std: std::fs::File) -> File {
-        let std = Arc::new(std);
+        let device = Arc::new(OpenFile::new(std));
         File {
-            io: Mutex::new(Blocking::on_pool(std.clone())),
-            std,
+            io: Mutex::new(Blocking::on_pool(device.clone())),
+            device,
             max_buf_size: DEFAULT_CHUNK,
         }
     }
@@ -119,13 +126,13 @@ impl File {
     /// # Errors
     ///
     /// As [`std::fs::File::sync_all`], and if any earlier write has failed.
-    pub async fn sync_all(&self) -> io::Result<()> {
-        self.sync(std::fs::File::sync_all).await
+    pub fn sync_all(&self) -> impl Future<Output = io::Result<()>> {
+        at_await(async move { self.sync(std::fs::File::sync_all).await })
     }
 
     /// Like [`sync_all`](Self::sync_all), but may skip metadata that reading does not need.
-    pub async fn sync_data(&self) -> io::Result<()> {
-        self.sync(std::fs::File::sync_data).await
+    pub fn sync_data(&self) -> impl Future<Output = io::Result<()>> {
+        at_await(async move { self.sync(std::fs::File::sync_data).await })
     }
 
     /// Cuts the file to `size` bytes, or extends it with zeros. The cursor stays where it is.
@@ -133,32 +140,39 @@ impl File {
     /// # Errors
     ///
     /// As [`std::fs::File::set_len`], which needs a file open for writing.
-    pub async fn set_len(&self, size: u64) -> io::Result<()> {
-        self.call(move |file| file.set_len(size)).await
+    pub fn set_len(&self, size: u64) -> impl Future<Output = io::Result<()>> {
+        at_await(async move {
+            self.call(Kind::Change, move |file| file.set_len(size))
+                .await
+        })
     }
 
     /// Returns the file's metadata, which reflects every earlier write.
-    pub async fn metadata(&self) -> io::Result<Metadata> {
-        self.call(std::fs::File::metadata).await
+    pub fn metadata(&self) -> impl Future<Output = io::Result<Metadata>> {
+        at_await(async move { self.call(Kind::Look, std::fs::File::metadata).await })
     }
 
     /// Returns a second handle to the open file. The two share one cursor.
     ///
     /// The clone keeps the buffer limit, and the error of a write that has failed.
-    pub async fn try_clone(&self) -> io::Result<File> {
-        let mut clone = File::from_std(self.call(std::fs::File::try_clone).await?);
-        let original = self.io.lock().await;
-        clone.io.get_mut().inherit_lost_write(&original);
-        clone.max_buf_size = self.max_buf_size;
-        Ok(clone)
+    pub fn try_clone(&self) -> impl Future<Output = io::Result<File>> {
+        at_await(async move {
+            let mut clone = File::from_std(self.call(Kind::Look, std::fs::File::try_clone).await?);
+            let original = self.io.lock().await;
+            clone.io.get_mut().inherit_lost_write(&original);
+            clone.max_buf_size = self.max_buf_size;
+            Ok(clone)
+        })
     }
 
     /// Waits for the operation in flight and returns the underlying file.
     ///
     /// This cannot report a failed write, so flush first.
-    pub async fn into_std(mut self) -> std::fs::File {
-        self.io.get_mut().idle().await;
-        self.try_into_std().expect("nothing is in flight")
+    pub fn into_std(mut self) -> impl Future<Output = std::fs::File> {
+        at_await(async move {
+            self.io.get_mut().idle().await;
+            self.try_into_std().expect("nothing is in flight")
+        })
     }
 
     /// Returns the underlying file, without waiting.
@@ -172,22 +186,30 @@ impl File {
             return Err(self);
         }
         drop(self.io);
-        Ok(Arc::into_inner(self.std).expect("nothing else holds an idle file"))
+        Ok(Arc::into_inner(self.device)
+            .expect("nothing else holds an idle file")
+            .std)
     }
 
     /// Sets the file's permissions.
-    pub async fn set_permissions(&self, perm: Permissions) -> io::Result<()> {
-        self.call(|file| file.set_permissions(perm)).await
+    pub fn set_permissions(&self, perm: Permissions) -> impl Future<Output = io::Result<()>> {
+        at_await(async move {
+            self.call(Kind::Change, |file| file.set_permissions(perm))
+                .await
+        })
     }
 
     /// Sets the file's times, after every earlier write.
-    pub async fn set_times(&self, times: FileTimes) -> io::Result<()> {
-        self.call(move |file| file.set_times(times.0)).await
+    pub fn set_times(&self, times: FileTimes) -> impl Future<Output = io::Result<()>> {
+        at_await(async move {
+            self.call(Kind::Change, move |file| file.set_times(times.0))
+                .await
+        })
     }
 
     /// Sets the time of the file's last change, after every earlier write.
-    pub async fn set_modified(&self, time: SystemTime) -> io::Result<()> {
-        self.set_times(FileTimes::new().set_modified(time)).await
+    pub fn set_modified(&self, time: SystemTime) -> impl Future<Output = io::Result<()>> {
+        at_await(async move { self.set_times(FileTimes::new().set_modified(time)).await })
     }
 
     /// Limits the bytes that one read or write moves. The default is 2 MiB.
@@ -212,15 +234,20 @@ impl File {
     /// Runs `call` on the pool, in its turn among the reads and writes.
     async fn call<T: Send + 'static>(
         &self,
+        kind: Kind,
         call: impl FnOnce(&std::fs::File) -> io::Result<T> + Send + Sync + 'static,
     ) -> io::Result<T> {
-        let file = self.std.clone();
-        self.io.lock().await.call(move || call(&file)).await
+        let file = self.device.clone();
+        self.io
+            .lock()
+            .await
+            .call(kind, move || call(&file.std))
+            .await
     }
 
     /// Syncs even after a lost write, since the other bytes are worth keeping.
     async fn sync(&self, sync: fn(&std::fs::File) -> io::Result<()>) -> io::Result<()> {
-        let synced = self.call(sync).await;
+        let synced = self.call(Kind::Change, sync).await;
         self.io.lock().await.report_lost_write().and(synced)
     }
 }
@@ -280,7 +307,7 @@ impl AsyncSeek for File {
 impl fmt::Debug for File {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("fusee::fs::File")
-            .field("std", &self.std)
+            .field("std", &self.device.std)
             .finish()
     }
 }
@@ -291,7 +318,7 @@ impl From<std::fs::File> for File {
     }
 }
 
-crate::io::os_handle::lend_os_handle!(File, |this| &*this.std);
+crate::io::os_handle::lend_os_handle!(File, |this| &this.device.std);
 
 #[cfg(unix)]
 #[allow(unsafe_code)]

@@ -5,8 +5,8 @@
 //! prefer [`read`] and [`write()`] for whole files, put a `BufReader` or `BufWriter` round a
 //! [`File`], and gather a run of small calls into one [`spawn_blocking`].
 //!
-//! Use this module for ordinary files. A read of a silent pipe or device holds a pool thread, and
-//! with it the runtime's shutdown; `net::unix::pipe` and `io::unix::AsyncFd` wait without one.
+//! Use this module for ordinary files. Waiting on a pipe or a device takes a pool thread, which
+//! `net::unix::pipe` and `io::unix::AsyncFd` do without.
 //!
 //! ```
 //! # let directory = tempfile::tempdir()?;
@@ -19,7 +19,8 @@
 //!
 //! # Errors
 //!
-//! Each call fails as its counterpart does, and also if the runtime shuts down before it starts.
+//! Each call fails as its counterpart does, and also if the runtime shuts down before it starts, or
+//! the system refuses the pool its first thread.
 //!
 //! # Panics
 //!
@@ -27,17 +28,21 @@
 //!
 //! # Cancel safety
 //!
-//! Dropping a future does not stop a call that was handed to the pool: it may still take effect.
+//! Once handed to the pool, a call that changes something takes effect even if its future is dropped.
+//! One that only reads is taken off the pool's queue, and if it has begun, no shutdown waits for it.
 //!
 //! [`spawn_blocking`]: crate::task::spawn_blocking
 
 mod builders;
+mod device;
 mod file;
 mod owned;
 mod paths;
 mod read_dir;
 
 pub use builders::{DirBuilder, FileTimes, OpenOptions};
+#[cfg(windows)]
+pub(crate) use device::OpenFile;
 pub use file::File;
 pub use paths::*;
 pub use read_dir::{DirEntry, ReadDir, read_dir};

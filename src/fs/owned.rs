@@ -1,33 +1,31 @@
-//! Takes ownership of bytes for another thread, without a copy where their type allows.
+//! Takes the contents of a file for another thread, without a copy if they were given by value.
 
 #![allow(unsafe_code)]
 
-use std::any::TypeId;
-use std::mem::{ManuallyDrop, transmute_copy};
+use std::any::{Any, TypeId};
+use std::{mem, ptr};
 
 use bytes::Bytes;
 
-pub(super) fn into_bytes(contents: impl AsRef<[u8]>) -> Bytes {
-    // SAFETY: none of the three types has a lifetime parameter.
-    unsafe {
-        downcast::<Bytes, _>(contents)
-            .or_else(|other| downcast::<Vec<u8>, _>(other).map(Bytes::from))
-            .or_else(|other| downcast::<String, _>(other).map(Bytes::from))
-            .unwrap_or_else(|other| Bytes::copy_from_slice(other.as_ref()))
+/// Buffers that can be emptied in place. None has a lifetime, to which the test below is blind.
+trait Buffer: Any + Default + Into<Bytes> {
+    fn take_from<T>(contents: &mut T) -> Option<Bytes> {
+        (typeid::of::<T>() == TypeId::of::<Self>()).then(|| {
+            // SAFETY: `T` is `Self`.
+            mem::take(unsafe { &mut *ptr::from_mut(contents).cast::<Self>() }).into()
+        })
     }
 }
 
-/// `Any::downcast` for a value that need not be `'static`.
-///
-/// # Safety
-///
-/// `Target` must mention no lifetime, because the comparison of types is blind to them.
-unsafe fn downcast<Target: 'static, T>(value: T) -> Result<Target, T> {
-    if typeid::of::<T>() != TypeId::of::<Target>() {
-        return Err(value);
-    }
-    // SAFETY: `T` is `Target`, and the original is never dropped.
-    Ok(unsafe { transmute_copy::<T, Target>(&ManuallyDrop::new(value)) })
+impl Buffer for Vec<u8> {}
+impl Buffer for String {}
+impl Buffer for Bytes {}
+
+pub(super) fn into_bytes(mut contents: impl AsRef<[u8]>) -> Bytes {
+    [Vec::take_from, String::take_from, Bytes::take_from]
+        .iter()
+        .find_map(|take| take(&mut contents))
+        .unwrap_or_else(|| Bytes::copy_from_slice(contents.as_ref()))
 }
 
 #[cfg(all(test, not(fusee_loom)))]

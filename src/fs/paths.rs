@@ -4,7 +4,8 @@ use std::fs::{Metadata, Permissions};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::io::blocking::unblock;
+use crate::io::at_await::at_await;
+use crate::io::blocking::{change, look};
 
 /// A running example, in which `dir` holds one `file` that reads "hello".
 macro_rules! example {
@@ -25,13 +26,15 @@ macro_rules! example {
 pub(super) use example;
 
 macro_rules! path_calls {
-    ($($(#[$attribute:meta])* $name:ident($($path:ident),+) -> $output:ty = $std:path;)+) => {$(
+    ($($(#[$attribute:meta])* $name:ident($($path:ident),+) -> $output:ty = $effect:ident $std:path;)+) => {$(
         $(#[$attribute])*
         ///
         #[doc = concat!("[`", stringify!($std), "`] has the details and the errors.")]
-        pub async fn $name($($path: impl AsRef<Path>),+) -> io::Result<$output> {
-            $(let $path = $path.as_ref().to_owned();)+
-            unblock(move || $std($($path),+)).await
+        pub fn $name($($path: impl AsRef<Path>),+) -> impl Future<Output = io::Result<$output>> {
+            at_await(async move {
+                $(let $path = $path.as_ref().to_owned();)+
+                $effect(move || $std($($path),+)).await
+            })
         }
     )+};
 }
@@ -40,91 +43,91 @@ path_calls! {
     /// Returns the absolute form of `path`, with every symbolic link resolved.
     ///
     #[doc = example!("assert!(fs::canonicalize(&file).await?.is_absolute());")]
-    canonicalize(path) -> PathBuf = std::fs::canonicalize;
+    canonicalize(path) -> PathBuf = look std::fs::canonicalize;
 
     /// Copies a file's contents and permissions over `to`, and returns the number of bytes.
     ///
     #[doc = example!(r#"assert_eq!(fs::copy(&file, dir.join("backup")).await?, 5);"#)]
-    copy(from, to) -> u64 = std::fs::copy;
+    copy(from, to) -> u64 = change std::fs::copy;
 
     /// Creates a directory, whose parent must exist.
     ///
     #[doc = example!(r#"fs::create_dir(dir.join("cache")).await?;"#)]
-    create_dir(path) -> () = std::fs::create_dir;
+    create_dir(path) -> () = change std::fs::create_dir;
 
     /// Creates a directory and any missing parents. It may exist already.
     ///
     #[doc = example!(r#"fs::create_dir_all(dir.join("cache/images")).await?;"#)]
-    create_dir_all(path) -> () = std::fs::create_dir_all;
+    create_dir_all(path) -> () = change std::fs::create_dir_all;
 
     /// Makes `link` a second name of the file at `original`.
     ///
     #[doc = example!(r#"fs::hard_link(&file, dir.join("alias")).await?;"#)]
-    hard_link(original, link) -> () = std::fs::hard_link;
+    hard_link(original, link) -> () = change std::fs::hard_link;
 
     /// Returns the size, type, permissions and times of `path`, following symbolic links.
     ///
     #[doc = example!("assert_eq!(fs::metadata(&file).await?.len(), 5);")]
-    metadata(path) -> Metadata = std::fs::metadata;
+    metadata(path) -> Metadata = look std::fs::metadata;
 
     /// Reads a whole file.
     ///
     #[doc = example!(r#"assert_eq!(fs::read(&file).await?, b"hello");"#)]
-    read(path) -> Vec<u8> = std::fs::read;
+    read(path) -> Vec<u8> = look std::fs::read;
 
     /// Returns the path that a symbolic link holds.
     ///
     #[doc = example!(r#"assert!(fs::read_link(&file).await.is_err(), "not a link");"#)]
-    read_link(path) -> PathBuf = std::fs::read_link;
+    read_link(path) -> PathBuf = look std::fs::read_link;
 
     /// Reads a whole file, which must be UTF-8.
     ///
     #[doc = example!(r#"assert_eq!(fs::read_to_string(&file).await?, "hello");"#)]
-    read_to_string(path) -> String = std::fs::read_to_string;
+    read_to_string(path) -> String = look std::fs::read_to_string;
 
     /// Removes an empty directory.
     ///
     #[doc = example!(r#"assert!(fs::remove_dir(dir).await.is_err(), "not empty");"#)]
-    remove_dir(path) -> () = std::fs::remove_dir;
+    remove_dir(path) -> () = change std::fs::remove_dir;
 
     /// Removes a directory with everything in it. Symbolic links are removed, not followed.
     ///
     #[doc = example!("fs::remove_dir_all(dir).await?;")]
-    remove_dir_all(path) -> () = std::fs::remove_dir_all;
+    remove_dir_all(path) -> () = change std::fs::remove_dir_all;
 
     /// Removes a file or a symbolic link.
     ///
     #[doc = example!("fs::remove_file(&file).await?;")]
-    remove_file(path) -> () = std::fs::remove_file;
+    remove_file(path) -> () = change std::fs::remove_file;
 
     /// Moves a file or directory within its file system, replacing a file at `to`.
     ///
     #[doc = example!(r#"fs::rename(&file, dir.join("archived")).await?;"#)]
-    rename(from, to) -> () = std::fs::rename;
+    rename(from, to) -> () = change std::fs::rename;
 
     /// Like [`metadata`], but describes a symbolic link itself.
     ///
     #[doc = example!("assert!(!fs::symlink_metadata(&file).await?.is_symlink());")]
-    symlink_metadata(path) -> Metadata = std::fs::symlink_metadata;
+    symlink_metadata(path) -> Metadata = look std::fs::symlink_metadata;
 
     /// Says whether `path` leads to anything. A broken symbolic link does not.
     ///
     #[doc = example!("assert!(fs::try_exists(&file).await?);")]
-    try_exists(path) -> bool = std::fs::exists;
+    try_exists(path) -> bool = look std::fs::exists;
 
     /// Makes `link` a symbolic link to `original`.
     ///
     #[doc = example!(r#"fs::symlink(&file, dir.join("latest")).await?;"#)]
     #[cfg(unix)]
-    symlink(original, link) -> () = std::os::unix::fs::symlink;
+    symlink(original, link) -> () = change std::os::unix::fs::symlink;
 
     /// Makes `link` a symbolic link to the directory `original`.
     #[cfg(windows)]
-    symlink_dir(original, link) -> () = std::os::windows::fs::symlink_dir;
+    symlink_dir(original, link) -> () = change std::os::windows::fs::symlink_dir;
 
     /// Makes `link` a symbolic link to the file `original`.
     #[cfg(windows)]
-    symlink_file(original, link) -> () = std::os::windows::fs::symlink_file;
+    symlink_file(original, link) -> () = change std::os::windows::fs::symlink_file;
 }
 
 /// Sets the permissions of a file or directory.
@@ -136,9 +139,14 @@ path_calls! {
 )]
 ///
 /// [`std::fs::set_permissions`] has the details and the errors.
-pub async fn set_permissions(path: impl AsRef<Path>, perm: Permissions) -> io::Result<()> {
-    let path = path.as_ref().to_owned();
-    unblock(move || std::fs::set_permissions(path, perm)).await
+pub fn set_permissions(
+    path: impl AsRef<Path>,
+    perm: Permissions,
+) -> impl Future<Output = io::Result<()>> {
+    at_await(async move {
+        let path = path.as_ref().to_owned();
+        change(move || std::fs::set_permissions(path, perm)).await
+    })
 }
 
 /// Makes `contents` the whole of a file, creating it if need be.
@@ -148,8 +156,13 @@ pub async fn set_permissions(path: impl AsRef<Path>, perm: Permissions) -> io::R
 #[doc = example!(r#"fs::write(&file, "goodbye").await?;"#)]
 ///
 /// [`std::fs::write`] has the details and the errors.
-pub async fn write(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io::Result<()> {
-    let path = path.as_ref().to_owned();
-    let contents = super::owned::into_bytes(contents);
-    unblock(move || std::fs::write(path, contents)).await
+pub fn write(
+    path: impl AsRef<Path>,
+    contents: impl AsRef<[u8]>,
+) -> impl Future<Output = io::Result<()>> {
+    at_await(async move {
+        let path = path.as_ref().to_owned();
+        let contents = super::owned::into_bytes(contents);
+        change(move || std::fs::write(path, contents)).await
+    })
 }

@@ -11,8 +11,9 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use super::paths::example;
-use crate::io::blocking::{job_error, unblock};
-use crate::task::{JoinHandle, spawn_blocking};
+use crate::engine::blocking::{Lane, unjoined};
+use crate::io::at_await::at_await;
+use crate::io::blocking::{Errand, look};
 
 const BATCH: usize = 128;
 
@@ -26,10 +27,12 @@ const BATCH: usize = 128;
 )]
 ///
 /// [`std::fs::read_dir`] has the details and the errors.
-pub async fn read_dir(path: impl AsRef<Path>) -> io::Result<ReadDir> {
-    let path = path.as_ref().to_owned();
-    let batch = unblock(move || std::fs::read_dir(path).map(Batch::read)).await?;
-    Ok(ReadDir { batch, next: None })
+pub fn read_dir(path: impl AsRef<Path>) -> impl Future<Output = io::Result<ReadDir>> {
+    at_await(async move {
+        let path = path.as_ref().to_owned();
+        let batch = look(move || std::fs::read_dir(path).map(Batch::read)).await?;
+        Ok(ReadDir { batch, next: None })
+    })
 }
 
 /// The entries of a directory, from [`read_dir`].
@@ -37,7 +40,7 @@ pub async fn read_dir(path: impl AsRef<Path>) -> io::Result<ReadDir> {
 #[must_use = "a directory is listed by calling `next_entry`"]
 pub struct ReadDir {
     batch: Batch,
-    next: Option<JoinHandle<Batch>>,
+    next: Option<Errand<Batch>>,
 }
 
 #[derive(Debug)]
@@ -62,8 +65,8 @@ impl ReadDir {
     /// # Cancel safety
     ///
     /// No entry is lost if the future is dropped.
-    pub async fn next_entry(&mut self) -> io::Result<Option<DirEntry>> {
-        poll_fn(|cx| self.poll_next_entry(cx)).await
+    pub fn next_entry(&mut self) -> impl Future<Output = io::Result<Option<DirEntry>>> {
+        at_await(async move { poll_fn(|cx| self.poll_next_entry(cx)).await })
     }
 
     /// Polls for the next entry. Only the waker of the latest call is woken.
@@ -72,7 +75,7 @@ impl ReadDir {
             if let Some(next) = &mut self.next {
                 let batch = ready!(Pin::new(next).poll(cx));
                 self.next = None;
-                self.batch = batch.map_err(job_error)?;
+                self.batch = batch?;
             }
             if let Some(entry) = self.batch.entries.pop_front() {
                 return Poll::Ready(entry.map(Some));
@@ -80,7 +83,9 @@ impl ReadDir {
             let Some(directory) = self.batch.rest.take() else {
                 return Poll::Ready(Ok(None));
             };
-            self.next = Some(spawn_blocking(|| Batch::read(directory)));
+            self.next = Some(Errand::start(Lane::Limited, || {
+                unjoined(|| Batch::read(directory))
+            })?);
         }
     }
 }
@@ -112,17 +117,21 @@ impl DirEntry {
     }
 
     /// The entry's metadata. A symbolic link is not followed.
-    pub async fn metadata(&self) -> io::Result<Metadata> {
-        let entry = self.std.clone();
-        unblock(move || entry.metadata()).await
+    pub fn metadata(&self) -> impl Future<Output = io::Result<Metadata>> {
+        at_await(async move {
+            let entry = self.std.clone();
+            look(move || entry.metadata()).await
+        })
     }
 
     /// The entry's type. A symbolic link is not followed.
-    pub async fn file_type(&self) -> io::Result<FileType> {
-        match self.file_type {
-            Some(file_type) => Ok(file_type),
-            None => Ok(self.metadata().await?.file_type()),
-        }
+    pub fn file_type(&self) -> impl Future<Output = io::Result<FileType>> {
+        at_await(async move {
+            match self.file_type {
+                Some(file_type) => Ok(file_type),
+                None => Ok(self.metadata().await?.file_type()),
+            }
+        })
     }
 
     /// The entry's inode number.

@@ -18,8 +18,6 @@
 
 mod adapters;
 pub(crate) mod at_await;
-#[cfg(unix)]
-mod at_exit;
 pub(crate) mod blocking;
 mod buffered;
 mod copy;

@@ -36,3 +36,19 @@ macro_rules! lend_os_handle {
 }
 
 pub(crate) use lend_os_handle;
+
+/// Whether a read or a write may wait for a peer, and so for ever.
+#[cfg(unix)]
+pub(crate) fn is_stream(file: &std::fs::File) -> bool {
+    !file.metadata().is_ok_and(|metadata| metadata.is_file())
+}
+
+/// Whether a read or a write may wait for a peer. Here a pipe's metadata says that it is a file.
+#[cfg(windows)]
+#[allow(unsafe_code)]
+pub(crate) fn is_stream(file: &impl std::os::windows::io::AsRawHandle) -> bool {
+    use windows_sys::Win32::Storage::FileSystem::{FILE_TYPE_DISK, GetFileType};
+
+    // SAFETY: the call takes any handle, and touches no memory.
+    unsafe { GetFileType(file.as_raw_handle()) != FILE_TYPE_DISK }
+}

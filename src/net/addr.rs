@@ -6,11 +6,14 @@ use std::net::{
 use std::{io, iter, option, vec};
 
 use self::sealed::{Query, ToQuery};
+use crate::io::at_await::at_await;
+use crate::io::blocking::look;
 
 /// Anything that names socket addresses: an address, a slice of them, an `(ip, port)` or
 /// `(host, port)` pair, or a `"host:port"` string.
 ///
-/// A host name is looked up by the system's resolver on the blocking pool. The trait is sealed.
+/// A host name is looked up by the system's resolver on the blocking pool. An abandoned look-up
+/// leaves the pool's queue, and no shutdown waits for it. The trait is sealed.
 pub trait ToSocketAddrs: ToQuery {}
 
 mod sealed {
@@ -45,26 +48,23 @@ mod sealed {
 /// # Errors
 ///
 /// If the port is missing or malformed, or the resolver does not know the name.
-pub async fn lookup_host<T: ToSocketAddrs>(
+pub fn lookup_host<T: ToSocketAddrs>(
     host: T,
-) -> io::Result<impl Iterator<Item = SocketAddr>> {
-    resolve(host).await
+) -> impl Future<Output = io::Result<impl Iterator<Item = SocketAddr>>> {
+    at_await(resolve(host))
 }
 
 /// Holds a lone address without allocating.
 type Addresses = iter::Chain<option::IntoIter<SocketAddr>, vec::IntoIter<SocketAddr>>;
 
 pub(super) async fn resolve(names: impl ToSocketAddrs) -> io::Result<Addresses> {
-    use crate::task::spawn_blocking;
-
     let query = names.to_query();
     let (lone, list) = match query {
         Query::One(address) => (Some(address), Vec::new().into_iter()),
         Query::Several(list) => (None, list.into_iter()),
-        Query::Text(text) => (None, spawn_blocking(move || text.to_socket_addrs()).await??),
+        Query::Text(text) => (None, look(move || text.to_socket_addrs()).await?),
         Query::HostAndPort(host, port) => {
-            let lookup = spawn_blocking(move || (host, port).to_socket_addrs());
-            (None, lookup.await??)
+            (None, look(move || (host, port).to_socket_addrs()).await?)
         }
     };
     Ok(lone.into_iter().chain(list))
@@ -82,14 +82,8 @@ pub(super) async fn try_each<T, F: Future<Output = io::Result<T>>>(
             Err(error) => failure = Some(error),
         }
     }
-    Err(failure.unwrap_or_else(no_address))
-}
-
-pub(super) fn no_address() -> io::Error {
-    io::Error::new(
-        io::ErrorKind::InvalidInput,
-        "could not resolve to any address",
-    )
+    let why = "could not resolve to any address";
+    Err(failure.unwrap_or_else(|| io::Error::new(io::ErrorKind::InvalidInput, why)))
 }
 
 /// The system's answer as an IP address, which it is unless the descriptor is of another family.

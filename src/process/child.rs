@@ -2,11 +2,13 @@
 
 use std::future::poll_fn;
 use std::io;
+use std::pin::pin;
 use std::process::{ExitStatus, Output};
 use std::task::{Context, Poll, ready};
 
 use super::sys::ExitWatch;
 use super::{ChildStderr, ChildStdin, ChildStdout};
+use crate::io::at_await::at_await;
 use crate::io::{AsyncRead, AsyncReadExt};
 
 /// A process started by [`Command::spawn`](super::Command::spawn).
@@ -77,9 +79,11 @@ impl Child {
     }
 
     /// [`start_kill`](Self::start_kill), then [`wait`](Self::wait).
-    pub async fn kill(&mut self) -> io::Result<()> {
-        self.start_kill()?;
-        self.wait().await.map(drop)
+    pub fn kill(&mut self) -> impl Future<Output = io::Result<()>> {
+        at_await(async move {
+            self.start_kill()?;
+            self.wait().await.map(drop)
+        })
     }
 
     /// Waits for the process to exit. Later calls give the same status.
@@ -89,14 +93,17 @@ impl Child {
     ///
     /// # Errors
     ///
-    /// If something else has reaped the process, or its exit cannot be watched for.
+    /// If something else has reaped the process, or the system has neither a descriptor nor a
+    /// thread left to watch for its exit.
     ///
     /// # Cancel safety
     ///
     /// The status is not lost if the future is dropped.
-    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
-        self.stdin = None;
-        poll_fn(|cx| self.process.poll_exit(cx)).await
+    pub fn wait(&mut self) -> impl Future<Output = io::Result<ExitStatus>> {
+        at_await(async move {
+            self.stdin = None;
+            poll_fn(|cx| self.process.poll_exit(cx)).await
+        })
     }
 
     /// Returns the exit status if the process has exited. This leaves `stdin` open.
@@ -107,26 +114,50 @@ impl Child {
     /// Waits for the process to exit, while reading its piped output to the end.
     ///
     /// Like [`wait`](Self::wait), it first closes `stdin`.
-    pub async fn wait_with_output(mut self) -> io::Result<Output> {
-        // Both stay open until the end: a process may still use a pipe that has once read empty.
-        let (mut stdout, mut stderr) = (self.stdout.take(), self.stderr.take());
-        #[allow(unsafe_code, reason = "the macro pins its futures")]
-        let (status, stdout, stderr) =
-            crate::try_join!(self.wait(), read_all(&mut stdout), read_all(&mut stderr))?;
-        Ok(Output {
-            status,
-            stdout,
-            stderr,
+    pub fn wait_with_output(mut self) -> impl Future<Output = io::Result<Output>> {
+        at_await(async move {
+            self.stdin = None;
+            let mut stdout = Capture::of(self.stdout.take());
+            let mut stderr = Capture::of(self.stderr.take());
+            // Both at once, since the process may be stuck on either. Its status keeps until afterwards.
+            poll_fn(|cx| match [stdout.poll_end(cx)?, stderr.poll_end(cx)?] {
+                [Poll::Ready(()), Poll::Ready(())] => Poll::Ready(io::Result::Ok(())),
+                _ => Poll::Pending,
+            })
+            .await?;
+            Ok(Output {
+                status: self.wait().await?,
+                stdout: stdout.bytes,
+                stderr: stderr.bytes,
+            })
         })
     }
 }
 
-async fn read_all(pipe: &mut Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if let Some(pipe) = pipe {
-        pipe.read_to_end(&mut bytes).await?;
+/// All that comes through a pipe, if there is one.
+struct Capture<Pipe> {
+    /// Stays open after its end, which on Windows an empty write looks like.
+    pipe: Option<Pipe>,
+    bytes: Vec<u8>,
+    has_ended: bool,
+}
+
+impl<Pipe: AsyncRead + Unpin> Capture<Pipe> {
+    fn of(pipe: Option<Pipe>) -> Self {
+        Self {
+            pipe,
+            bytes: Vec::new(),
+            has_ended: false,
+        }
     }
-    Ok(bytes)
+
+    fn poll_end(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if let Some(pipe) = self.pipe.as_mut().filter(|_| !self.has_ended) {
+            ready!(pin!(pipe.read_to_end(&mut self.bytes)).poll(cx))?;
+            self.has_ended = true;
+        }
+        Poll::Ready(Ok(()))
+    }
 }
 
 #[derive(Debug)]
@@ -151,7 +182,7 @@ impl Process {
     fn poll_exit(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<ExitStatus>> {
         loop {
             if let Some(watch) = &mut self.watch {
-                if ready!(watch.poll_hint(cx)).is_err() {
+                if !ready!(watch.poll_hint(cx)) {
                     self.watch = None;
                 }
             }
@@ -159,7 +190,7 @@ impl Process {
                 return Poll::Ready(Ok(status));
             }
             if self.watch.is_none() {
-                // The runtime that started the process is gone, so the current one takes over.
+                // The watch is used up, or its runtime is gone and the current one takes over.
                 self.watch = Some(ExitWatch::new(&self.std)?);
             }
         }
@@ -176,6 +207,6 @@ impl Drop for Process {
             let _ = self.std.kill();
         }
         #[cfg(unix)]
-        super::sys::reap_later(&self.std);
+        super::reaper::reap_later(rustix::process::Pid::from_child(&self.std));
     }
 }

@@ -10,6 +10,7 @@ use std::path::Path;
 use std::process::{ExitStatus, Output, Stdio};
 
 use super::Child;
+use crate::io::at_await::at_await;
 
 /// A description of a process, which can be started any number of times.
 ///
@@ -142,8 +143,9 @@ impl Command {
     /// On Unix, outside a runtime with I/O enabled. No process is started then.
     #[track_caller]
     pub fn spawn(&mut self) -> io::Result<Child> {
+        // Panics without a reactor, while there is still no process to lose.
         #[cfg(unix)]
-        super::sys::before_spawn();
+        crate::engine::scheduler::context::reactor();
         Child::new(self.std.spawn()?, self.kill_on_drop)
     }
 
@@ -154,11 +156,11 @@ impl Command {
     #[track_caller]
     pub fn status(&mut self) -> impl Future<Output = io::Result<ExitStatus>> + use<> {
         let child = self.spawn();
-        async {
+        at_await(async {
             let mut child = child?;
             (child.stdout, child.stderr) = (None, None);
             child.wait().await
-        }
+        })
     }
 
     /// Starts the process now, and returns a future of its exit status and all that it prints.
@@ -169,7 +171,7 @@ impl Command {
     #[track_caller]
     pub fn output(&mut self) -> impl Future<Output = io::Result<Output>> + use<> {
         let child = self.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        async { child?.wait_with_output().await }
+        at_await(async { child?.wait_with_output().await })
     }
 }
 

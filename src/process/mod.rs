@@ -17,12 +17,15 @@
 //! # Dropping a child
 //!
 //! Dropping a [`Child`], or a future that owns one, leaves the process running unless
-//! [`Command::kill_on_drop`] was set. It never leaves a zombie: on Unix a small thread waits for
-//! each such process and ends with it, whether or not a runtime is still running.
+//! [`Command::kill_on_drop`] was set. It never leaves a zombie, whether or not a runtime is still
+//! running: on Unix the first such drop installs a handler for `SIGCHLD`, which reaps these
+//! processes and no others. A handler that was there before still runs.
 
 mod child;
 mod command;
 mod pipes;
+#[cfg(unix)]
+mod reaper;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod sys;

@@ -100,10 +100,7 @@ conversions!(ChildStdout, sys::receiver, |this| this.0, &this.0);
 conversions!(ChildStderr, sys::receiver, |this| this.0, &this.0);
 
 fn closed() -> io::Error {
-    io::Error::new(
-        ErrorKind::BrokenPipe,
-        "`shutdown` has closed the child's standard input",
-    )
+    io::Error::new(ErrorKind::BrokenPipe, "child stdin has been shut down")
 }
 
 impl ChildStdin {

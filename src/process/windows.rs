@@ -1,31 +1,38 @@
-//! Windows: a child's pipes and its exit can only be waited for by blocking, so each has a thread.
+//! Windows: a child's pipes can only block, so each has a thread. The system watches for its exit.
 
 #![allow(unsafe_code)]
 
-use std::fs::File;
+use std::ffi::c_void;
 use std::io::{self, IoSlice};
 use std::os::windows::io::{AsHandle, AsRawHandle, OwnedHandle};
 use std::pin::Pin;
 use std::process::Child;
 use std::sync::Arc;
 use std::task::{Context, Poll};
-use std::{fmt, thread};
+use std::{fmt, ptr};
 
-use crate::sync::oneshot;
-use windows_sys::Win32::System::Threading::{INFINITE, WaitForSingleObject};
+use windows_sys::Win32::System::Threading::{
+    CloseThreadpoolWait, CreateThreadpoolWait, DisassociateCurrentThreadFromCallback,
+    PTP_CALLBACK_INSTANCE, PTP_WAIT, SetThreadpoolWait, WaitForThreadpoolWaitCallbacks,
+};
 
+use crate::engine::contain::contain;
+use crate::engine::sys::named;
+use crate::engine::sys::sync::Mutex;
+use crate::fs::OpenFile;
 use crate::io::blocking::{Blocking, DEFAULT_CHUNK};
 use crate::io::{AsyncRead, AsyncWrite, ReadBuf};
+use crate::sync::oneshot;
 
 pub(super) use self::{Pipe as Receiver, Pipe as Sender, pipe as receiver, pipe as sender};
 
 pub(super) struct Pipe {
     io: Blocking,
-    file: Arc<File>,
+    file: Arc<OpenFile>,
 }
 
 pub(super) fn pipe(handle: OwnedHandle) -> io::Result<Pipe> {
-    let file = Arc::new(File::from(handle));
+    let file = Arc::new(OpenFile::new(handle.into()));
     Ok(Pipe {
         io: Blocking::on_own_thread(file.clone()),
         file,
@@ -36,16 +43,16 @@ impl Pipe {
     pub(super) fn into_handle(self) -> io::Result<OwnedHandle> {
         drop(self.io);
         Arc::try_unwrap(self.file)
-            .or_else(|in_use| in_use.try_clone())
+            .map_or_else(|in_use| in_use.std.try_clone(), |file| Ok(file.std))
             .map(OwnedHandle::from)
     }
 }
 
-crate::io::os_handle::lend_os_handle!(Pipe, |this| &*this.file);
+crate::io::os_handle::lend_os_handle!(Pipe, |this| &this.file.std);
 
 impl fmt::Debug for Pipe {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.file.as_handle().fmt(f)
+        self.file.std.as_handle().fmt(f)
     }
 }
 
@@ -77,26 +84,65 @@ impl AsyncWrite for Pipe {
     }
 }
 
-/// Says when a child has exited.
+/// Says when a child has exited. It takes no thread, and none of it is left after its drop.
 #[derive(Debug)]
-pub(super) struct ExitWatch(oneshot::Receiver<()>);
+pub(super) struct ExitWatch {
+    wait: PTP_WAIT,
+    exited: oneshot::Receiver<()>,
+    /// These two are the system's to use until `wait` is closed.
+    _signal: Arc<Signal>,
+    _process: OwnedHandle,
+}
+
+type Signal = Mutex<Option<oneshot::Sender<()>>>;
 
 impl ExitWatch {
     pub(super) fn new(child: &Child) -> io::Result<Self> {
-        let process = child.as_handle().try_clone_to_owned()?;
-        let (exited, watch) = oneshot::channel();
-        thread::Builder::new()
-            .name("fusee-reaper".into())
-            .spawn(move || {
-                // SAFETY: `process` is an open handle, which this thread owns.
-                unsafe { WaitForSingleObject(process.as_raw_handle(), INFINITE) };
-                drop(exited);
-            })?;
-        Ok(Self(watch))
+        let process = named("DuplicateHandle", child.as_handle().try_clone_to_owned())?;
+        let (sender, exited) = oneshot::channel();
+        let signal = Arc::new(Mutex::new(Some(sender)));
+        let context = Arc::as_ptr(&signal).cast_mut().cast();
+        // SAFETY: `context` is what `on_exit` expects, and the drop keeps it for as long as that runs.
+        let wait = unsafe { CreateThreadpoolWait(Some(on_exit), context, ptr::null()) };
+        if wait == 0 {
+            return named("CreateThreadpoolWait", Err(io::Error::last_os_error()));
+        }
+        // SAFETY: `wait` is open, and `process` stays open for as long as it does.
+        unsafe { SetThreadpoolWait(wait, process.as_raw_handle(), ptr::null()) };
+        Ok(Self {
+            wait,
+            exited,
+            _signal: signal,
+            _process: process,
+        })
     }
 
-    /// Ready once, and then with an error, which tells the caller that this watch is used up.
-    pub(super) fn poll_hint(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll(cx).map_err(io::Error::other)
+    /// Ready once, and then with false: the watch is used up.
+    pub(super) fn poll_hint(&mut self, cx: &mut Context<'_>) -> Poll<bool> {
+        Pin::new(&mut self.exited).poll(cx).map(|_| false)
+    }
+}
+
+unsafe extern "system" fn on_exit(
+    call: PTP_CALLBACK_INSTANCE,
+    signal: *mut c_void,
+    _: PTP_WAIT,
+    _: u32,
+) {
+    // SAFETY: the watch's drop waits for this call, until it is disassociated.
+    let sender = unsafe { &*signal.cast::<Signal>() }.lock().take();
+    // SAFETY: `call` is this call. A waker may drop the watch, which must not then wait for itself.
+    unsafe { DisassociateCurrentThreadFromCallback(call) };
+    contain(|| drop(sender));
+}
+
+impl Drop for ExitWatch {
+    fn drop(&mut self) {
+        // SAFETY: `wait` is open, and is not used again.
+        unsafe {
+            SetThreadpoolWait(self.wait, ptr::null_mut(), ptr::null());
+            WaitForThreadpoolWaitCallbacks(self.wait, 1);
+            CloseThreadpoolWait(self.wait);
+        }
     }
 }

@@ -1,11 +1,15 @@
 //! Tells every listener of one kind of signal that it has come, merging those not yet received.
 
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::{fmt, mem};
 
-use parking_lot::Mutex;
 use slab::Slab;
 
+use crate::engine::fork::Process;
+use crate::engine::sys::sync::Mutex;
+
+#[derive(Default)]
 pub(super) struct Broadcast(Mutex<Slab<Inbox>>);
 
 enum Inbox {
@@ -15,14 +19,11 @@ enum Inbox {
 }
 
 impl Broadcast {
-    pub(super) const fn new() -> Self {
-        Self(Mutex::new(Slab::new()))
-    }
-
-    pub(super) fn listen(&'static self) -> Listener {
+    pub(super) fn listen(self: &Arc<Self>) -> Listener {
         Listener {
             key: self.0.lock().insert(Inbox::Empty),
-            broadcast: self,
+            broadcast: self.clone(),
+            process: Process::current(),
         }
     }
 
@@ -39,11 +40,17 @@ impl Broadcast {
 }
 
 pub(super) struct Listener {
-    broadcast: &'static Broadcast,
+    broadcast: Arc<Broadcast>,
     key: usize,
+    process: Process,
 }
 
 impl Listener {
+    /// Whether it listens in the parent of a fork, and must not be polled here.
+    pub(super) fn is_inherited(&self) -> bool {
+        !self.process.is_current()
+    }
+
     pub(super) fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         // Declared before the guard, so that a waker left in it is dropped after the unlock.
         let mut spare = Inbox::Waiting(cx.waker().clone());
@@ -59,6 +66,10 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
+        if self.is_inherited() {
+            // Its waker belongs to the parent's runtime.
+            return mem::forget(self.broadcast.clone());
+        }
         let inbox = self.broadcast.0.lock().remove(self.key);
         drop(inbox);
     }

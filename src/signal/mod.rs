@@ -4,11 +4,15 @@
 
 mod broadcast;
 #[cfg(unix)]
+mod doorbell;
+#[cfg(unix)]
 mod relay;
 #[cfg(unix)]
 pub mod unix;
 #[cfg(windows)]
 pub mod windows;
+
+use crate::io::at_await::at_await;
 
 /// Waits for the user to press Ctrl-C, counting from the first poll.
 ///
@@ -34,11 +38,13 @@ pub mod windows;
 ///
 /// A press that comes while no such future exists may be missed. In a loop, pin one future outside
 /// it, or keep a listener from the system's module.
-pub async fn ctrl_c() -> std::io::Result<()> {
-    #[cfg(unix)]
-    let mut presses = unix::signal(unix::SignalKind::interrupt())?;
-    #[cfg(windows)]
-    let mut presses = windows::ctrl_c()?;
-    presses.recv().await;
-    Ok(())
+pub fn ctrl_c() -> impl Future<Output = std::io::Result<()>> {
+    at_await(async move {
+        #[cfg(unix)]
+        let mut presses = unix::signal(unix::SignalKind::interrupt())?;
+        #[cfg(windows)]
+        let mut presses = windows::ctrl_c()?;
+        presses.recv().await;
+        Ok(())
+    })
 }

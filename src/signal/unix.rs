@@ -1,13 +1,13 @@
 //! Listeners for Unix signals.
 
 use std::ffi::c_int;
-use std::future::poll_fn;
 use std::io;
 use std::task::{Context, Poll};
 
 use super::broadcast::Listener;
 use super::relay;
 use crate::engine::scheduler::context;
+use crate::io::at_await::polling;
 
 /// Which signal to listen for.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
@@ -109,30 +109,40 @@ impl From<SignalKind> for c_int {
 /// Outside a runtime with I/O enabled.
 #[track_caller]
 pub fn signal(kind: SignalKind) -> io::Result<Signal> {
-    relay::listen(kind.0, &context::reactor()).map(Signal)
+    relay::listen(kind.0, &context::reactor()).map(|listener| Signal { kind, listener })
 }
 
 /// A listener for one kind of signal, made by [`signal`].
 ///
 /// Every listener hears every signal of its kind, but those that come between two receives count
-/// as one. It holds no descriptor, and may move from one runtime to another.
+/// as one. It holds no descriptor, and may move from one runtime to another. In a forked
+/// child, it hears the child's signals from its first poll there.
 #[derive(Debug)]
 #[must_use = "a listener hears nothing until `recv` is awaited"]
-pub struct Signal(Listener);
+pub struct Signal {
+    kind: SignalKind,
+    listener: Listener,
+}
 
 impl Signal {
-    /// Waits for the next signal. The result is never `None`.
+    /// Waits for the next signal. The result is `None` only if a forked child cannot listen anew.
     ///
     /// # Cancel safety
     ///
     /// No signal is lost if the future is dropped.
-    pub async fn recv(&mut self) -> Option<()> {
-        poll_fn(|cx| self.poll_recv(cx)).await
+    pub fn recv(&mut self) -> impl Future<Output = Option<()>> {
+        polling(|cx| self.poll_recv(cx))
     }
 
     /// Polls for the next signal. Only the waker of the latest call is woken.
     pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<()>> {
-        let received = self.0.poll_recv(cx);
+        if self.listener.is_inherited() {
+            match signal(self.kind) {
+                Ok(own) => *self = own,
+                Err(_) => return Poll::Ready(None),
+            }
+        }
+        let received = self.listener.poll_recv(cx);
         if received.is_pending() {
             // The runtime that made this listener may be idle or gone by now. If this one cannot
             // take over, any other that relays signals still serves it.

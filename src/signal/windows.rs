@@ -4,11 +4,10 @@
 
 #![allow(unsafe_code)]
 
-use std::future::poll_fn;
+use std::sync::{Arc, LazyLock};
 use std::task::{Context, Poll};
 use std::{io, thread};
 
-use parking_lot::Mutex;
 use windows_sys::Win32::System::Console::{
     CTRL_BREAK_EVENT, CTRL_C_EVENT, CTRL_CLOSE_EVENT, CTRL_LOGOFF_EVENT, CTRL_SHUTDOWN_EVENT,
     SetConsoleCtrlHandler,
@@ -17,9 +16,13 @@ use windows_sys::core::BOOL;
 
 use super::broadcast::{Broadcast, Listener};
 use crate::engine::contain::wake_all;
+use crate::engine::sys::named;
+use crate::engine::sys::sync::Mutex;
+use crate::io::at_await::polling;
 
 /// Indexed by the event's number.
-static EVENTS: [Broadcast; CTRL_SHUTDOWN_EVENT as usize + 1] = [const { Broadcast::new() }; 7];
+static EVENTS: LazyLock<[Arc<Broadcast>; CTRL_SHUTDOWN_EVENT as usize + 1]> =
+    LazyLock::new(Default::default);
 
 static IS_INSTALLED: Mutex<bool> = Mutex::new(false);
 
@@ -28,7 +31,7 @@ fn listen(event: u32) -> io::Result<Listener> {
     let mut is_installed = IS_INSTALLED.lock();
     // SAFETY: `handle` may run on any thread at any time.
     if !*is_installed && unsafe { SetConsoleCtrlHandler(Some(handle), 1) } == 0 {
-        return Err(io::Error::last_os_error());
+        return named("SetConsoleCtrlHandler", Err(io::Error::last_os_error()));
     }
     *is_installed = true;
     Ok(listener)
@@ -80,8 +83,8 @@ macro_rules! console_events {
             /// # Cancel safety
             ///
             /// No event is lost if the future is dropped.
-            pub async fn recv(&mut self) -> Option<()> {
-                poll_fn(|cx| self.poll_recv(cx)).await
+            pub fn recv(&mut self) -> impl Future<Output = Option<()>> {
+                polling(|cx| self.poll_recv(cx))
             }
 
             /// Polls for the next event. Only the waker of the latest call is woken.

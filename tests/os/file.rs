@@ -20,7 +20,7 @@ fn text_of(place: &NamedTempFile) -> String {
 }
 
 /// Leaves `file` with a read of all that is left, which has happened but which nobody received.
-async fn cancel_a_read(file: &mut File) {
+pub async fn cancel_a_read(file: &mut File) {
     file.flush().await.unwrap();
     let busy = occupy_pool();
     assert!(poll_once(file.read(&mut vec![0; 100_000])).is_pending());
@@ -270,7 +270,7 @@ fn a_cancelled_call_keeps_its_turn() {
 }
 
 #[cfg(unix)]
-fn socket_as_file() -> (File, std::os::unix::net::UnixStream) {
+pub fn socket_as_file() -> (File, std::os::unix::net::UnixStream) {
     let (ours, peer) = std::os::unix::net::UnixStream::pair().unwrap();
     (std::os::fd::OwnedFd::from(ours).into(), peer)
 }
@@ -397,5 +397,30 @@ fn the_constructors_differ_on_an_existing_file() {
         assert_eq!(text_of(&place), "older");
         File::create(&place).await.unwrap();
         assert_eq!(text_of(&place), "");
+    });
+}
+
+#[test]
+fn a_seek_forgets_a_cancelled_read_though_a_clone_moved_the_cursor() {
+    run(async {
+        let (mut file, _place) = file_holding("abcdef");
+        let mut clone = file.try_clone().await.unwrap();
+        cancel_a_read(&mut file).await;
+        clone.rewind().await.unwrap();
+        file.seek(SeekFrom::Start(3)).await.unwrap();
+        assert_eq!(file.read_u8().await.unwrap(), b'd');
+    });
+}
+
+#[cfg(windows)]
+#[allow(clippy::incompatible_msrv, reason = "only the library keeps to it")]
+#[test]
+fn dropping_a_pipe_does_not_wait_for_its_reader() {
+    run(async {
+        let (reader, writer) = std::io::pipe().unwrap();
+        let mut file = File::from(std::os::windows::io::OwnedHandle::from(writer));
+        file.write_all(&vec![b'x'; 2 << 20]).await.unwrap();
+        drop(file);
+        assert_eq!(std::io::read_to_string(reader).unwrap().len(), 2 << 20);
     });
 }

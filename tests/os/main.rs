@@ -1,9 +1,16 @@
-//! Files, the standard streams, child processes and signals.
+//! Files, the standard streams, child processes, signals, the blocking pool and fork.
 
+#[cfg(unix)]
+mod devices;
 mod file;
+#[cfg(unix)]
+mod fork;
+#[path = "../support/heap.rs"]
+mod heap;
 mod paths;
 #[cfg(unix)]
 mod paused_clock;
+mod pool;
 #[cfg(unix)]
 mod process;
 #[cfg(unix)]

@@ -135,5 +135,8 @@ fn a_call_on_a_runtime_that_is_gone_says_so() {
     let Poll::Ready(Err(error)) = poll_once(fs::metadata(".")) else {
         panic!("the call must fail at once");
     };
-    assert!(error.to_string().contains("shut down"), "{error}");
+    assert!(
+        error.to_string().contains("background task failed"),
+        "{error}"
+    );
 }

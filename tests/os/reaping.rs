@@ -10,7 +10,7 @@ use crate::process::{cat, shell};
 use crate::support::in_child_process;
 use crate::{eventually, run, runtime};
 
-fn pid_of(child: &Child) -> Pid {
+pub fn pid_of(child: &Child) -> Pid {
     Pid::from_raw(child.id().unwrap() as i32).unwrap()
 }
 
@@ -20,7 +20,7 @@ fn has_exited(child: WaitId<'_>) -> Result<bool, Errno> {
     waitid(child, peek).map(|status| status.is_some())
 }
 
-fn is_reaped(pid: Pid) -> bool {
+pub fn is_reaped(pid: Pid) -> bool {
     has_exited(WaitId::Pid(pid)) == Err(Errno::CHILD)
 }
 
@@ -109,30 +109,72 @@ fn children_leave_no_thread_or_descriptor() {
     });
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn dropped_children_cost_no_thread_and_no_descriptor() {
+    use crate::count_own;
+
+    in_child_process(|| {
+        let (input, mut end) = std::os::unix::net::UnixStream::pair().unwrap();
+        let mut pids = Vec::new();
+        run(async {
+            let before = (count_own("task"), count_own("fd"));
+            for _ in 0..200 {
+                let input = std::os::fd::OwnedFd::from(input.try_clone().unwrap());
+                pids.push(pid_of(&shell("read line").stdin(input).spawn().unwrap()));
+            }
+            assert_eq!((count_own("task"), count_own("fd")), before);
+        });
+        std::io::Write::write_all(&mut end, &[b'\n'; 200]).unwrap();
+        eventually(|| pids.iter().copied().all(is_reaped));
+    });
+}
+
+#[test]
+fn a_program_that_ignores_sigchld_goes_on_ignoring_it() {
+    in_child_process(|| {
+        // SAFETY: it installs no code.
+        let ignore = || unsafe { libc::signal(libc::SIGCHLD, libc::SIG_IGN) };
+        ignore();
+        run(async { drop(shell("exec sleep 600").kill_on_drop(true).spawn().unwrap()) });
+        assert_eq!(ignore(), libc::SIG_IGN);
+    });
+}
+
+async fn see_exits_with_no_descriptor_left() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+    let limit = Rlimit {
+        current: Some(64),
+        ..getrlimit(Resource::Nofile)
+    };
+    setrlimit(Resource::Nofile, limit).unwrap();
+    let _all: Vec<_> = std::iter::from_fn(|| std::fs::File::open("/dev/null").ok()).collect();
+
+    let mut lasting = shell("exec sleep 600").kill_on_drop(true).spawn().unwrap();
+    for code in 0..20 {
+        let status = shell(&format!("exit {code}")).status().await.unwrap();
+        assert_eq!(status.code(), Some(code));
+        assert!(crate::poll_once(lasting.wait()).is_pending());
+    }
+    lasting.kill().await.unwrap();
+}
+
 #[test]
 fn exits_are_seen_through_sigchld_when_no_pidfd_can_be_had() {
     use fusee::signal::unix::{SignalKind, signal};
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
     in_child_process(|| {
         run(async {
             // Opens the process-wide socket while that is still possible.
             drop(signal(SignalKind::user_defined1()).unwrap());
-            let limit = Rlimit {
-                current: Some(64),
-                ..getrlimit(Resource::Nofile)
-            };
-            setrlimit(Resource::Nofile, limit).unwrap();
-            let _all: Vec<_> =
-                std::iter::from_fn(|| std::fs::File::open("/dev/null").ok()).collect();
-
-            let mut lasting = shell("exec sleep 600").kill_on_drop(true).spawn().unwrap();
-            for code in 0..20 {
-                let status = shell(&format!("exit {code}")).status().await.unwrap();
-                assert_eq!(status.code(), Some(code));
-                assert!(crate::poll_once(lasting.wait()).is_pending());
-            }
-            lasting.kill().await.unwrap();
+            let _busy = crate::occupy_pool();
+            see_exits_with_no_descriptor_left().await;
         })
     });
+}
+
+#[test]
+fn exits_are_seen_with_no_descriptor_at_all() {
+    in_child_process(|| run(see_exits_with_no_descriptor_left()));
 }

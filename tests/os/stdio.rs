@@ -7,7 +7,7 @@ use std::time::Duration;
 use fusee::io::{AsyncReadExt, AsyncWriteExt, stderr, stdin, stdout};
 
 use crate::support::{current_test_command, is_child_process, wait_or_kill, within};
-use crate::{LIMIT, occupy_pool, poll_once, run};
+use crate::{LIMIT, poll_once, run};
 
 /// Runs `program` in a child with piped streams while `user` works them. It must exit with success.
 fn converse(program: impl FnOnce(), user: impl FnOnce(&mut Child)) {
@@ -91,12 +91,13 @@ fn megabytes_pass_through_unchanged_and_leave_no_thread() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn unflushed_output_arrives_in_order_with_the_pool_busy() {
     converse(
         || {
             run(async {
-                let _busy = occupy_pool();
+                let _busy = crate::occupy_pool();
                 print!("<0");
                 stdout().write_all(b" 1").await.unwrap();
                 stdout().write_all(b" 2").await.unwrap();
@@ -113,7 +114,7 @@ fn exit_finishes_the_last_write_of_a_live_handle() {
     converse(
         || {
             run(async {
-                let _busy = occupy_pool();
+                let _busy = crate::occupy_pool();
                 let (mut output, mut errors) = (stdout(), stderr());
                 output.write_all(b"last words").await.unwrap();
                 errors.write_all(b"last complaint").await.unwrap();
@@ -165,4 +166,131 @@ fn every_flush_fails_once_the_reader_has_gone() {
             child.stdin.take().unwrap().write_all(b"!").unwrap();
         },
     );
+}
+
+/// More than any pipe holds, and less than a stream accepts without waiting.
+const PIPEFUL: usize = 200_000;
+
+#[test]
+fn a_stalled_reader_blocks_no_worker_and_gets_every_line_when_it_resumes() {
+    let lines = || (0..300).map(|number| format!("line {number}\n"));
+    converse(
+        || {
+            run(async {
+                stdout().write_all(&[b'.'; PIPEFUL]).await.unwrap();
+                let start = std::time::Instant::now();
+                for line in lines() {
+                    let write = async move { stdout().write_all(line.as_bytes()).await };
+                    fusee::spawn(write).await.unwrap().unwrap();
+                }
+                assert!(start.elapsed() < Duration::from_secs(30), "no drop waits");
+                #[cfg(target_os = "linux")]
+                assert!(crate::count_own("task") < 6);
+                eprintln!("alive");
+            })
+        },
+        |child| {
+            await_line(child, "alive");
+            // Longer than an exit would wait: it is the runtime's drop that does.
+            std::thread::sleep(Duration::from_millis(1200));
+            assert!(all_of(&mut child.stdout).contains(&String::from_iter(lines())));
+        },
+    );
+}
+
+#[test]
+fn a_stalled_reader_makes_writes_wait_and_a_cancelled_one_writes_nothing() {
+    converse(
+        || {
+            run(async {
+                let mut output = stdout();
+                output.write_all(&[b'.'; 2 * PIPEFUL]).await.unwrap();
+                assert!(poll_once(stdout().write(b"cancelled")).is_pending());
+                eprintln!("full");
+                output.write_all(b"end").await.unwrap();
+            })
+        },
+        |child| {
+            await_line(child, "full");
+            assert!(all_of(&mut child.stdout).contains("...end"));
+        },
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn exit_gives_up_on_a_write_that_has_not_begun() {
+    converse(
+        || {
+            run(async {
+                let _busy = crate::occupy_pool();
+                stdout().write_all(&[b'.'; PIPEFUL]).await.unwrap();
+                let mut output = stdout();
+                output.write_all(b"last words").await.unwrap();
+                std::process::exit(0);
+            })
+        },
+        |_| {},
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn streams_that_another_process_made_non_blocking_still_wait() {
+    const LENGTH: usize = 1 << 20;
+    converse(
+        || {
+            rustix::io::ioctl_fionbio(std::io::stdin(), true).unwrap();
+            rustix::io::ioctl_fionbio(std::io::stdout(), true).unwrap();
+            run(async {
+                let (mut input, mut output) = (stdin(), stdout());
+                assert!(poll_once(input.read_u8()).is_pending());
+                output
+                    .write_all(&b"#######\n".repeat(LENGTH / 8))
+                    .await
+                    .unwrap();
+                eprintln!("waiting");
+                assert_eq!(input.read_u8().await.unwrap(), b'!');
+                output.flush().await.unwrap();
+            });
+            std::process::exit(0);
+        },
+        |child| {
+            await_line(child, "waiting");
+            std::thread::sleep(Duration::from_millis(50));
+            child.stdin.take().unwrap().write_all(b"!").unwrap();
+            assert_eq!(
+                all_of(&mut child.stdout).matches("#######\n").count(),
+                LENGTH / 8
+            );
+        },
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn writes_that_share_a_system_call_stay_whole_and_atomic() {
+    crate::support::in_child_process(|| {
+        let (near, far) = std::os::unix::net::UnixDatagram::pair().unwrap();
+        // SAFETY: the standard error stream stays open, and `near` is.
+        assert_eq!(
+            unsafe { libc::dup2(std::os::fd::AsRawFd::as_raw_fd(&near), 2) },
+            2
+        );
+        let writer = std::thread::spawn(|| {
+            run(async {
+                let mut errors = stderr();
+                for _ in 0..5000 {
+                    errors.write_all(&[b'x'; 100]).await.unwrap();
+                }
+            })
+        });
+        let mut left = 5000 * 100;
+        while left > 0 {
+            let length = far.recv(&mut [0; 65_536]).unwrap();
+            assert!(length % 100 == 0 && length <= libc::PIPE_BUF);
+            left -= length;
+        }
+        writer.join().unwrap();
+    });
 }

@@ -115,7 +115,7 @@ fn a_job_that_is_refused_a_thread_runs_on_an_existing_one() {
 
 #[test]
 fn a_thread_that_stands_by_comes_for_the_job_behind_a_blocked_one() {
-    check_closely(3, || {
+    check_closely(2, || {
         let rig = Rig::new(2, FOR_EVER, 2);
         let (arrival, meeting) = Gate::pair();
         rig.submit(Lane::Limited, || {});

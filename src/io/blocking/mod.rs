@@ -1,4 +1,4 @@
-//! The one adapter that makes blocking I/O asynchronous, for files and the standard streams.
+//! The one adapter that makes blocking I/O asynchronous, for files and the standard input.
 //!
 //! It has one operation in flight at a time, and each call first waits for the one before.
 //!
@@ -7,6 +7,7 @@
 //! - A small read that the page cache can fill is done on the spot, where the system allows.
 //! - The bytes of a cancelled read go to the next read, or back to the device.
 
+mod errand;
 mod runner;
 mod slot;
 
@@ -16,13 +17,14 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use crate::sync::oneshot;
-
 use crate::engine::budget;
+use crate::engine::fork::Process;
 use crate::io::ReadBuf;
+use crate::sync::oneshot;
+pub(crate) use errand::{Errand, change, look};
 use runner::{Runner, Running};
-pub(crate) use slot::{Device, Slot};
-use slot::{Kind, Operation};
+pub(crate) use slot::{Device, Kind};
+use slot::{Operation, Slot};
 
 /// The most that one read or write moves, unless a file is told otherwise.
 pub(crate) const DEFAULT_CHUNK: usize = 2 * 1024 * 1024;
@@ -30,31 +32,13 @@ pub(crate) const DEFAULT_CHUNK: usize = 2 * 1024 * 1024;
 /// Above this, copying holds a worker for longer than a trip to the pool takes.
 const LARGEST_CACHED_READ: usize = 128 * 1024;
 
-/// Runs a self-contained blocking call on the pool.
-pub(crate) async fn unblock<T: Send + 'static>(
-    call: impl FnOnce() -> io::Result<T> + Send + 'static,
-) -> io::Result<T> {
-    crate::task::spawn_blocking(call).await.map_err(job_error)?
-}
-
-/// The I/O error for a blocking job that gave no result.
-pub(crate) fn job_error(error: crate::task::JoinError) -> io::Error {
-    if error.is_cancelled() {
-        never_ran()
-    } else {
-        io::Error::other(error.to_string())
-    }
-}
-
-fn never_ran() -> io::Error {
-    io::Error::other("the runtime shut down before this I/O operation could start")
-}
-
 pub(crate) struct Blocking {
     device: Arc<dyn Device>,
     slot: Arc<Slot>,
     runner: Runner,
     in_flight: Option<(Kind, Running)>,
+    /// Where the last operation was started.
+    process: Process,
     /// Why an accepted write was lost. It is never cleared, because the bytes never come back.
     lost_write: Option<io::Error>,
     /// Whether a caller has yet to hear of `lost_write`.
@@ -71,7 +55,7 @@ impl Blocking {
         Self::new(device, Runner::Pool)
     }
 
-    /// For a device that may stay silent for ever, so that no shutdown waits for it.
+    /// For a device that may stay silent for ever, and outlives runtimes.
     pub(crate) fn on_own_thread(device: Arc<dyn Device>) -> Self {
         Self::new(device, Runner::OwnThread(None))
     }
@@ -79,7 +63,8 @@ impl Blocking {
     fn new(device: Arc<dyn Device>, runner: Runner) -> Self {
         Self {
             device,
-            slot: Slot::new(),
+            slot: Arc::default(),
+            process: Process::current(),
             runner,
             in_flight: None,
             lost_write: None,
@@ -110,7 +95,7 @@ impl Blocking {
                     continue;
                 }
             }
-            self.start(Operation::Read(wanted))?;
+            self.start(Kind::Read, Operation::Read(wanted))?;
         }
     }
 
@@ -126,7 +111,7 @@ impl Blocking {
         }
         let accepted = self.slot.stage(parts, limit);
         if accepted > 0 {
-            self.start(Operation::Write)?;
+            self.start(Kind::Write, Operation::Write)?;
         }
         Poll::Ready(Ok(accepted))
     }
@@ -139,10 +124,10 @@ impl Blocking {
     pub(crate) fn start_seek(&mut self, to: SeekFrom) -> io::Result<()> {
         if self.in_flight.is_some() {
             return Err(io::Error::other(
-                "the file is busy: wait for `poll_complete` before calling `start_seek`",
+                "other file operation is pending, call poll_complete before start_seek",
             ));
         }
-        self.start(Operation::Seek(to))
+        self.start(Kind::Seek, Operation::Seek(to))
     }
 
     pub(crate) fn poll_seek(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<u64>> {
@@ -155,11 +140,15 @@ impl Blocking {
     /// Runs `call` as an operation, so that even when cancelled it overtakes no later one.
     pub(crate) async fn call<T: Send + 'static>(
         &mut self,
+        kind: Kind,
         call: impl FnOnce() -> io::Result<T> + Send + 'static,
     ) -> io::Result<T> {
         self.idle().await;
         let (sender, mut output) = oneshot::channel();
-        self.start(Operation::Call(Box::new(|| drop(sender.send(call())))))?;
+        self.start(
+            kind,
+            Operation::Call(Box::new(|| drop(sender.send(call())))),
+        )?;
         if let Some((_, Err(error))) = poll_fn(|cx| self.poll_outcome(cx)).await {
             return Err(error);
         }
@@ -178,8 +167,7 @@ impl Blocking {
         if self.in_flight.is_some() && !self.slot.is_at_rest() {
             return false;
         }
-        // A cursor that cannot move is no reason to keep the device from its owner.
-        let _ = self.slot.put_back_unread(&*self.device);
+        self.slot.put_back_unread(&*self.device);
         true
     }
 
@@ -195,9 +183,9 @@ impl Blocking {
         }
     }
 
-    #[cfg(unix)]
-    pub(crate) fn slot(&self) -> &Arc<Slot> {
-        &self.slot
+    /// Whether its thread or operation stayed behind in the parent of a fork.
+    pub(crate) fn is_inherited(&self) -> bool {
+        !self.process.is_current()
     }
 
     /// Makes flushes fail here too if `original`, which shares the device, has lost a write.
@@ -212,10 +200,11 @@ impl Blocking {
             .map_or(Ok(()), |error| Err(copy_error(error)))
     }
 
-    fn start(&mut self, operation: Operation) -> io::Result<()> {
-        let kind = operation.kind();
-        let job = self.slot.queue(operation, self.device.clone());
-        self.in_flight = Some((kind, self.runner.start(job)?));
+    fn start(&mut self, kind: Kind, operation: Operation) -> io::Result<()> {
+        self.process = Process::current();
+        self.slot.queue(operation, self.device.clone());
+        let running = self.runner.start(kind, self.slot.clone());
+        self.in_flight = Some((kind, running.inspect_err(|_| self.slot.withdraw())?));
         Ok(())
     }
 
@@ -232,7 +221,7 @@ impl Blocking {
         let kind = *kind;
         self.in_flight = None;
 
-        let result = self.slot.take_result();
+        let result = (self.slot.take_result()).unwrap_or_else(|| Err(errand::never_ran()));
         match (kind, &result) {
             (Kind::Write, Err(error)) => {
                 self.lost_write = Some(copy_error(error));
@@ -247,56 +236,26 @@ impl Blocking {
 
 impl Drop for Blocking {
     fn drop(&mut self) {
-        let Some((kind, running)) = &self.in_flight else {
+        let Some((kind, running)) = self.in_flight.take_if(|_| self.process.is_current()) else {
             return;
         };
-        if !matches!(kind, Kind::Write) {
-            return self.slot.withdraw();
-        }
-        // Waiting for a stream could deadlock with the task that drains it, so there the job keeps
-        // the duty. So it does on a thread of its own, where it is sure to run.
-        let is_on_pool = matches!(running, Running::Pool(_));
-        if is_on_pool && !self.slot.is_at_rest() && !self.device.is_stream() {
-            self.slot.finish_write();
+        match (kind, running) {
+            (Kind::Read | Kind::Seek | Kind::Look, _) => {
+                self.slot.withdraw();
+                self.device.end_reads();
+            }
+            _ if self.slot.is_at_rest() => {}
+            // Waiting for a stream could last for ever, so there the job keeps the duty.
+            (Kind::Write, _) if !self.device.is_stream() => self.slot.perform(),
+            (_, Running::Pool(mut errand)) => errand.commit(),
+            (_, Running::OwnThread(_)) => {}
         }
     }
 }
 
-fn copy_error(error: &io::Error) -> io::Error {
+pub(super) fn copy_error(error: &io::Error) -> io::Error {
     match error.raw_os_error() {
         Some(code) => io::Error::from_raw_os_error(code),
         None => io::Error::new(error.kind(), error.to_string()),
-    }
-}
-
-impl Device for std::fs::File {
-    fn read(&self, into: &mut [u8]) -> io::Result<usize> {
-        io::Read::read(&mut &*self, into)
-    }
-
-    /// Any failure, including a file system without `RWF_NOWAIT`, is left to the ordinary read.
-    #[cfg(target_os = "linux")]
-    fn read_cached(&self, into: &mut [u8]) -> usize {
-        const AT_THE_CURSOR: u64 = u64::MAX;
-        let into = &mut [io::IoSliceMut::new(into)];
-        rustix::io::preadv2(
-            self,
-            into,
-            AT_THE_CURSOR,
-            rustix::io::ReadWriteFlags::NOWAIT,
-        )
-        .unwrap_or(0)
-    }
-
-    fn write_all(&self, bytes: &[u8]) -> io::Result<()> {
-        io::Write::write_all(&mut &*self, bytes)
-    }
-
-    fn seek(&self, to: SeekFrom) -> io::Result<u64> {
-        io::Seek::seek(&mut &*self, to)
-    }
-
-    fn is_stream(&self) -> bool {
-        !self.metadata().is_ok_and(|metadata| metadata.is_file())
     }
 }

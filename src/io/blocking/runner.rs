@@ -1,60 +1,64 @@
-//! Where the adapter's jobs run: on the blocking pool, or on a thread that nobody joins.
+//! Where the adapter's operations run: on the blocking pool, or on a thread of no runtime's.
 
 use std::pin::Pin;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll};
 use std::{io, thread};
 
-use crate::sync::oneshot;
-
-use super::slot::Job;
+use super::errand::Errand;
+use super::slot::{Kind, Slot};
+use crate::engine::blocking::{Lane, unjoined};
 use crate::engine::contain::contain;
-use crate::task::{JoinHandle, spawn_blocking};
+use crate::engine::sys::named;
+use crate::sync::oneshot;
 
 pub(super) enum Runner {
     Pool,
-    /// For calls that may never return, which on the pool would hold up the runtime's shutdown.
-    /// The thread starts with the first job, and ends when it is idle and the sender is gone.
-    OwnThread(Option<mpsc::Sender<(Job, oneshot::Sender<()>)>>),
+    /// The thread starts with the first operation, and ends when it is idle and the sender is gone.
+    OwnThread(Option<mpsc::Sender<oneshot::Sender<()>>>),
 }
 
-/// Tells when a job has ended, whether it ran or was discarded.
+/// Tells when an operation has ended, whether it ran or was discarded.
 pub(super) enum Running {
-    Pool(JoinHandle<()>),
+    Pool(Errand<()>),
     OwnThread(oneshot::Receiver<()>),
 }
 
 impl Runner {
-    pub(super) fn start(&mut self, job: Job) -> io::Result<Running> {
-        let jobs = match self {
-            Self::Pool => return Ok(Running::Pool(spawn_blocking(|| job.run()))),
-            Self::OwnThread(Some(jobs)) => jobs,
-            Self::OwnThread(absent) => absent.insert(start_thread()?),
+    pub(super) fn start(&mut self, kind: Kind, slot: Arc<Slot>) -> io::Result<Running> {
+        let job = move || slot.perform();
+        let requests = match (self, kind) {
+            (Self::Pool, Kind::Write) => return Errand::start(Lane::Owed, job).map(Running::Pool),
+            (Self::Pool, Kind::Read) => {
+                return Errand::start(Lane::Limited, || unjoined(job)).map(Running::Pool);
+            }
+            (Self::Pool, _) => return Errand::start(Lane::Limited, job).map(Running::Pool),
+            (Self::OwnThread(Some(requests)), _) => requests,
+            (Self::OwnThread(absent), _) => absent.insert(start_thread(job)?),
         };
         let (ended, running) = oneshot::channel();
-        // A job that cannot be sent is discarded, which `running` then reports.
-        let _ = jobs.send((job, ended));
+        // A request that cannot be sent is discarded, which `running` then reports.
+        let _ = requests.send(ended);
         Ok(Running::OwnThread(running))
     }
 }
 
-fn start_thread() -> io::Result<mpsc::Sender<(Job, oneshot::Sender<()>)>> {
-    let (sender, jobs) = mpsc::channel::<(Job, oneshot::Sender<()>)>();
-    thread::Builder::new()
-        .name("fusee-stdio".into())
-        .spawn(|| {
-            for (job, ended) in jobs {
-                job.run();
-                contain(|| drop(ended));
-            }
-        })?;
-    Ok(sender)
+fn start_thread(job: impl Fn() + Send + 'static) -> io::Result<mpsc::Sender<oneshot::Sender<()>>> {
+    let (sender, requests) = mpsc::channel();
+    let serve = move || {
+        for ended in requests {
+            job();
+            contain(|| drop(ended));
+        }
+    };
+    let thread = thread::Builder::new().name("fusee-stdio".into());
+    named("thread::spawn", thread.spawn(serve)).map(|_| sender)
 }
 
 impl Running {
     pub(super) fn poll_ended(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         match self {
-            Self::Pool(job) => Pin::new(job).poll(cx).map(drop),
+            Self::Pool(errand) => Pin::new(errand).poll(cx).map(drop),
             Self::OwnThread(ended) => Pin::new(ended).poll(cx).map(drop),
         }
     }
