@@ -8,7 +8,7 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
 const FULL: i32 = 128;
 const UNCONSTRAINED: i32 = i32::MAX;
@@ -18,6 +18,7 @@ const MOST_REFUSALS: i32 = 1 << 12;
 thread_local! {
     /// Operations left or, below zero, refusals made.
     static REMAINING: Cell<i32> = const { Cell::new(UNCONSTRAINED) };
+    static GAVE_WAY: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Leave from [`poll_proceed`] for one operation, which costs nothing unless it makes progress.
@@ -81,6 +82,19 @@ fn spend() {
 #[inline]
 pub fn has_budget_remaining() -> bool {
     REMAINING.get() > 0
+}
+
+/// Yields on purpose, to everything that is runnable. The caller then returns `Pending`.
+#[inline]
+pub(crate) fn give_way(waker: &Waker) {
+    GAVE_WAY.set(true);
+    waker.wake_by_ref();
+}
+
+/// Whether [`give_way`] has been called since the last time that this was.
+#[inline]
+pub(crate) fn take_gave_way() -> bool {
+    GAVE_WAY.replace(false)
 }
 
 /// Runs `work`, which may call [`refill`], and puts the caller's budget back afterwards.

@@ -3,7 +3,10 @@
 pub(crate) mod blocking;
 pub(crate) mod budget;
 pub(crate) mod contain;
+pub(crate) mod counter;
 pub(crate) mod fork;
+pub(crate) mod label;
+pub(crate) mod local_set;
 #[cfg(all(test, fusee_loom))]
 pub(crate) mod modelling;
 pub(crate) mod queue;
@@ -15,3 +18,4 @@ pub(crate) mod sys;
 pub(crate) mod task;
 pub(crate) mod timer;
 pub(crate) mod waiting;
+pub(crate) mod waker_set;

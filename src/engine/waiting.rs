@@ -4,7 +4,12 @@
 //! `Pending` notes that line here, and the task keeps the last note when its poll ends.
 
 use std::cell::Cell;
+use std::marker::PhantomPinned;
 use std::panic::Location;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use pin_project_lite::pin_project;
 
 /// The kind of thing that a task waits on.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -23,6 +28,18 @@ pub enum Wait {
     Channel,
     /// Another task.
     Task,
+}
+
+impl Wait {
+    /// In the order of their discriminants.
+    pub(crate) const ALL: [Self; 6] = [
+        Self::Other,
+        Self::Timer,
+        Self::Io,
+        Self::Lock,
+        Self::Channel,
+        Self::Task,
+    ];
 }
 
 #[derive(Clone, Copy)]
@@ -72,8 +89,54 @@ fn is_forwarding(line: &Location<'_>) -> bool {
     line.file().ends_with("future/future.rs")
 }
 
-/// The last note, which is then forgotten.
+/// [`note`]s `wait` if `poll` is pending.
 #[inline]
-pub(crate) fn take() -> Note {
-    LAST.replace(Note::BLANK)
+#[track_caller]
+pub(crate) fn noted<T>(wait: Wait, poll: Poll<T>) -> Poll<T> {
+    if poll.is_pending() {
+        note(wait);
+    }
+    poll
+}
+
+/// Notes each wait inside `future` at the line that awaits the result, which a closure or an `async`
+/// block would hide. The result is not `Unpin`, like the future of an `async fn`.
+#[inline]
+pub(crate) fn on<F: Future>(wait: Wait, future: F) -> impl Future<Output = F::Output> {
+    Noting {
+        wait,
+        future,
+        pinned: PhantomPinned,
+    }
+}
+
+pin_project! {
+    struct Noting<F> {
+        wait: Wait,
+        #[pin]
+        future: F,
+        #[pin]
+        pinned: PhantomPinned,
+    }
+}
+
+impl<F: Future> Future for Noting<F> {
+    type Output = F::Output;
+
+    #[inline]
+    #[track_caller]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        noted(self.wait, self.project().future.poll(cx))
+    }
+}
+
+/// Call before a task's poll.
+#[inline]
+pub(crate) fn forget() {
+    LAST.set(Note::BLANK);
+}
+
+#[inline]
+pub(crate) fn last() -> Note {
+    LAST.get()
 }

@@ -215,6 +215,59 @@ impl Builder {
         self.set(|config| config.start_paused = start_paused)
     }
 
+    /// Leaves the order of a current-thread runtime to chance, to find races and replay them.
+    ///
+    /// The seed decides which runnable task goes next, the order of timers that are due together,
+    /// and each choice of `select!`. With the paused clock, one seed gives one run, in any process
+    /// and on any thread. Other threads, blocking jobs, real I/O, task ids and `HashMap`'s order are
+    /// outside it. A yield no longer lets every other task go first, but no task starves.
+    ///
+    /// ```
+    /// let run = |seed| {
+    ///     let runtime = fusee::runtime::Builder::new_current_thread().shuffle(seed).build().unwrap();
+    ///     runtime.block_on(async {
+    ///         let tasks: fusee::task::JoinSet<_> = (0..10).map(|n| async move { n }).collect();
+    ///         tasks.join_all().await
+    ///     })
+    /// };
+    /// assert_eq!(run(1), run(1));
+    /// assert_ne!(run(1), run(2));
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// On a builder of a multi-thread runtime.
+    #[track_caller]
+    pub fn shuffle(&mut self, seed: u64) -> &mut Self {
+        assert!(
+            !self.is_multi_thread,
+            "the system decides the order of several threads, so no seed can; start from `Builder::new_current_thread`"
+        );
+        self.set(|config| config.shuffle = Some(seed))
+    }
+
+    /// Sets what a panic in a spawned task does to the runtime, on either flavour.
+    ///
+    /// Blocking jobs and the tasks of a `LocalSet` are not affected.
+    ///
+    /// ```should_panic
+    /// use fusee::runtime::{Builder, UnhandledPanic};
+    ///
+    /// let runtime = Builder::new_multi_thread().unhandled_panic(UnhandledPanic::ShutdownRuntime).build().unwrap();
+    /// runtime.spawn(async { panic!("nobody awaits this") });
+    /// runtime.block_on(std::future::pending::<()>());
+    /// ```
+    pub fn unhandled_panic(&mut self, behavior: UnhandledPanic) -> &mut Self {
+        self.set(|config| {
+            config.shuts_down_on_panic = matches!(behavior, UnhandledPanic::ShutdownRuntime)
+        })
+    }
+
+    /// Times every poll, for [`RuntimeMetrics::poll_time_histogram_bucket_count`](super::RuntimeMetrics::poll_time_histogram_bucket_count).
+    pub fn enable_metrics_poll_time_histogram(&mut self) -> &mut Self {
+        self.set(|config| config.records_poll_times = true)
+    }
+
     /// Has a busy worker look for tasks from other threads at least every `val` polls.
     ///
     /// By default it looks about every 40 µs, and at least every 48 polls.
@@ -303,6 +356,16 @@ impl Builder {
         };
         Runtime::start(config).map(LocalRuntime::from_runtime)
     }
+}
+
+/// What a panic in a spawned task does to its runtime. See [`Builder::unhandled_panic`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum UnhandledPanic {
+    /// Nothing: only the task's `JoinHandle` learns of it. This is the default.
+    Ignore,
+    /// Every task is cancelled, and each `block_on` panics, now and from then on.
+    ShutdownRuntime,
 }
 
 impl fmt::Debug for Builder {

@@ -1,13 +1,15 @@
 //! A cheap reference to a runtime.
 
+use std::marker::PhantomData;
 use std::num::NonZeroU64;
 use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::pin::pin;
 use std::{error, fmt};
 
-use super::RuntimeMetrics;
+use super::{RuntimeMetrics, TaskList};
 use crate::engine::scheduler::SchedulerRef;
 use crate::engine::scheduler::context::{self, Entered};
+use crate::engine::{self, task::Origin};
 use crate::task::{self, JoinHandle};
 
 /// A reference to a runtime, for use from any thread.
@@ -59,8 +61,8 @@ impl Handle {
     /// Guards panic unless they are dropped in the reverse of the order they were made.
     pub fn enter(&self) -> EnterGuard<'_> {
         EnterGuard {
-            borrow: std::marker::PhantomData,
-            _entered: context::enter(&self.scheduler),
+            _entered: context::enter(&self.scheduler).for_user(),
+            borrow: PhantomData,
         }
     }
 
@@ -71,7 +73,10 @@ impl Handle {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        task::spawn_on(self.scheduler.clone(), future, Location::caller())
+        let origin = Origin::at(Location::caller());
+        let (task, join) = engine::task::new(future, self.scheduler.task_home(), origin);
+        self.scheduler.start(task);
+        JoinHandle(join)
     }
 
     /// Like [`spawn_blocking`](task::spawn_blocking), on this runtime.
@@ -120,6 +125,23 @@ impl Handle {
         self.scheduler.config.name.as_deref()
     }
 
+    /// Lists every task, with what it is waiting for and where.
+    ///
+    /// It polls no task and stops no worker, so it works while they are all stuck. Call it from a
+    /// thread of its own if there may be very many tasks: it takes time for each.
+    ///
+    /// ```
+    /// # #[fusee::main(flavor = "current_thread")] async fn main() {
+    /// fusee::spawn(async { fusee::time::sleep(std::time::Duration::from_secs(60)).await });
+    /// fusee::task::yield_now().await;
+    /// let tasks = fusee::runtime::Handle::current().tasks();
+    /// assert!(tasks.to_string().contains("waiting on a timer"));
+    /// # }
+    /// ```
+    pub fn tasks(&self) -> TaskList {
+        TaskList::new(self.scheduler.tasks())
+    }
+
     /// The runtime's counters.
     pub fn metrics(&self) -> RuntimeMetrics {
         RuntimeMetrics {
@@ -145,7 +167,7 @@ impl fmt::Debug for Handle {
 pub struct EnterGuard<'a> {
     _entered: Entered,
     /// Outside the field with a destructor, so that the borrow may end before the guard does.
-    borrow: std::marker::PhantomData<&'a Handle>,
+    borrow: PhantomData<&'a Handle>,
 }
 
 impl UnwindSafe for EnterGuard<'_> {}
@@ -195,7 +217,9 @@ impl TryCurrentError {
 
 impl fmt::Display for TryCurrentError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(context::NO_RUNTIME)
+        f.write_str(
+            "there is no reactor running, must be called from the context of a Tokio 1.x runtime",
+        )
     }
 }
 

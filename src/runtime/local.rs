@@ -6,7 +6,7 @@ use std::panic::Location;
 use std::time::Duration;
 
 use super::{Builder, EnterGuard, Handle, Runtime, RuntimeMetrics};
-use crate::engine::task::is_large;
+use crate::engine::task::{self, Origin};
 use crate::task::JoinHandle;
 
 /// A runtime whose tasks need not be `Send`, because it never leaves the thread that built it.
@@ -64,12 +64,14 @@ impl LocalRuntime {
         F: Future + 'static,
         F::Output: 'static,
     {
-        let (scheduler, at) = (self.handle().scheduler.clone(), Location::caller());
-        JoinHandle(if const { is_large::<F>() } {
-            scheduler.spawn_local(Box::pin(future), at)
-        } else {
-            scheduler.spawn_local(future, at)
-        })
+        let scheduler = &self.handle().scheduler;
+        let (task, join) = task::new_local(
+            future,
+            scheduler.task_home(),
+            Origin::at(Location::caller()),
+        );
+        scheduler.start(task);
+        JoinHandle(join)
     }
 
     /// See [`Handle::spawn_blocking`].

@@ -15,6 +15,7 @@
 
 mod builder;
 mod handle;
+mod histogram;
 mod local;
 mod metrics;
 #[allow(
@@ -23,13 +24,17 @@ mod metrics;
 )]
 mod runtime;
 mod stall;
+mod task_list;
 
-pub use builder::Builder;
+pub use crate::engine::waiting::Wait;
+pub use builder::{Builder, UnhandledPanic};
 pub use handle::{EnterGuard, Handle, Id, RuntimeFlavor, TryCurrentError};
+pub use histogram::Histogram;
 pub use local::{LocalOptions, LocalRuntime};
 pub use metrics::{RuntimeMetrics, TimerMetrics};
 pub use runtime::{Runtime, is_rt_shutdown_err};
 pub use stall::Stall;
+pub use task_list::{TaskInfo, TaskList, TaskState};
 
 /// The index of the worker that this thread runs, as [`RuntimeMetrics`] counts them.
 ///
@@ -44,5 +49,5 @@ pub use stall::Stall;
 /// # }
 /// ```
 pub fn worker_index() -> Option<usize> {
-    crate::engine::scheduler::context::worker_index()
+    crate::engine::scheduler::worker_index()
 }

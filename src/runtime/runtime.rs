@@ -43,7 +43,7 @@ impl Runtime {
     pub(super) fn start(config: Config) -> io::Result<Runtime> {
         Ok(Runtime {
             handle: Handle {
-                scheduler: SchedulerRef::start(config)?,
+                scheduler: SchedulerRef::launch(config)?,
             },
             #[cfg(unix)]
             host_descriptor: std::sync::OnceLock::new(),

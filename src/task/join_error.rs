@@ -3,9 +3,8 @@
 use std::any::Any;
 use std::{error, fmt, io};
 
-use parking_lot::Mutex;
-
 use super::Id;
+use crate::engine::sys::sync::Mutex;
 use crate::engine::task::Failure;
 
 /// A task panicked or was cancelled.
@@ -60,7 +59,9 @@ impl JoinError {
     ///
     /// Gives itself back if the task was cancelled.
     pub fn try_into_panic(mut self) -> Result<Box<dyn Any + Send + 'static>, JoinError> {
-        self.panic.take().map(Mutex::into_inner).ok_or(self)
+        let payload = self.panic.take();
+        let payload = payload.map(|payload| std::mem::replace(&mut *payload.lock(), Box::new(())));
+        payload.ok_or(self)
     }
 
     /// The task's id.

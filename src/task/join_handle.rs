@@ -7,7 +7,8 @@ use std::task::{Context, Poll, Waker, ready};
 
 use super::{Id, JoinError};
 use crate::engine::budget;
-use crate::engine::task::{Abort, Join};
+use crate::engine::task::{Join, TaskRef};
+use crate::engine::waiting::{self, Wait};
 
 /// Awaits a task's output. Dropping it detaches the task, which carries on.
 ///
@@ -72,9 +73,13 @@ impl<T> Future for JoinHandle<T> {
     type Output = Result<T, JoinError>;
 
     #[inline]
+    #[track_caller]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let unit = ready!(budget::poll_proceed(cx));
-        let output = ready!(self.poll_join(cx.waker()));
+        let Poll::Ready(output) = self.poll_join(cx.waker()) else {
+            waiting::note(Wait::Task);
+            return Poll::Pending;
+        };
         unit.made_progress();
         Poll::Ready(output)
     }
@@ -93,7 +98,7 @@ impl<T> fmt::Debug for JoinHandle<T> {
 
 /// Aborts a task without awaiting it. Dropping it does nothing to the task.
 #[derive(Clone)]
-pub struct AbortHandle(Abort);
+pub struct AbortHandle(TaskRef);
 
 impl AbortHandle {
     /// See [`JoinHandle::abort`].

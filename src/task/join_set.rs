@@ -15,6 +15,7 @@ use slab::Slab;
 use super::{AbortHandle, Id, JoinError, JoinHandle, LocalSet};
 use crate::engine::budget;
 use crate::engine::ready_list::ReadyList;
+use crate::engine::waiting::{self, Wait};
 use crate::runtime::Handle;
 
 /// Tasks with one output type, joined in the order they finish.
@@ -167,14 +168,16 @@ impl<T: 'static> JoinSet<T> {
     /// # Cancel safety
     ///
     /// A cancelled call removes no task.
-    pub async fn join_next(&mut self) -> Option<Result<T, JoinError>> {
-        poll_fn(|cx| self.poll_join_next(cx)).await
+    pub fn join_next(&mut self) -> impl Future<Output = Option<Result<T, JoinError>>> {
+        waiting::on(Wait::Task, poll_fn(|cx| self.poll_join_next(cx)))
     }
 
     /// Like [`join_next`](Self::join_next), with the task's id. An error has it too, in
     /// [`JoinError::id`].
-    pub async fn join_next_with_id(&mut self) -> Option<Result<(Id, T), JoinError>> {
-        poll_fn(|cx| self.poll_join_next_with_id(cx)).await
+    pub fn join_next_with_id(
+        &mut self,
+    ) -> impl Future<Output = Option<Result<(Id, T), JoinError>>> {
+        waiting::on(Wait::Task, poll_fn(|cx| self.poll_join_next_with_id(cx)))
     }
 
     /// Removes a task that has finished, or gives `None` if none has.
@@ -196,6 +199,7 @@ impl<T: 'static> JoinSet<T> {
     }
 
     /// Polls [`join_next`](Self::join_next). Only the waker of the latest call is woken.
+    #[track_caller]
     pub fn poll_join_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<T, JoinError>>> {
         self.poll_join_next_with_id(cx)
             .map(|next| next.map(without_id))
@@ -203,6 +207,7 @@ impl<T: 'static> JoinSet<T> {
 
     /// Polls [`join_next_with_id`](Self::join_next_with_id). Only the waker of the latest call is
     /// woken.
+    #[track_caller]
     pub fn poll_join_next_with_id(
         &mut self,
         cx: &mut Context<'_>,
@@ -211,7 +216,10 @@ impl<T: 'static> JoinSet<T> {
             return Poll::Ready(None);
         }
         if self.finished.is_empty() {
-            ready!(self.ready.poll_take(&mut self.finished, cx.waker()));
+            ready!(waiting::noted(
+                Wait::Task,
+                self.ready.poll_take(&mut self.finished, cx.waker())
+            ));
         }
         ready!(budget::poll_proceed(cx)).made_progress();
         Poll::Ready(self.try_join_next_with_id())
@@ -227,27 +235,31 @@ impl<T: 'static> JoinSet<T> {
     /// # Cancel safety
     ///
     /// Cancelling drops the outputs so far and aborts the other tasks.
-    pub async fn join_all(mut self) -> Vec<T> {
-        let mut outputs = Vec::with_capacity(self.len());
-        while let Some(outcome) = self.join_next().await {
-            match outcome.map_err(JoinError::try_into_panic) {
-                Ok(output) => outputs.push(output),
-                Err(Ok(payload)) => panic::resume_unwind(payload),
-                Err(Err(cancelled)) => panic!(
-                    "`join_all` lacks an output ({cancelled}): \
+    pub fn join_all(mut self) -> impl Future<Output = Vec<T>> {
+        waiting::on(Wait::Task, async move {
+            let mut outputs = Vec::with_capacity(self.len());
+            while let Some(outcome) = self.join_next().await {
+                match outcome.map_err(JoinError::try_into_panic) {
+                    Ok(output) => outputs.push(output),
+                    Err(Ok(payload)) => panic::resume_unwind(payload),
+                    Err(Err(cancelled)) => panic!(
+                        "`join_all` lacks an output ({cancelled}): \
                      use `join_next` on a set whose tasks may be aborted"
-                ),
+                    ),
+                }
             }
-        }
-        outputs
+            outputs
+        })
     }
 
     /// Aborts every task and waits until all have stopped, discarding outputs and panics.
-    pub async fn shutdown(&mut self) {
-        self.abort_all();
-        while let Some(outcome) = self.join_next().await {
-            drop(outcome);
-        }
+    pub fn shutdown(&mut self) -> impl Future<Output = ()> {
+        waiting::on(Wait::Task, async move {
+            self.abort_all();
+            while let Some(outcome) = self.join_next().await {
+                drop(outcome);
+            }
+        })
     }
 
     /// Aborts every task. They stay in the set until they are joined.

@@ -1,15 +1,19 @@
 //! Tasks that are not `Send`.
 
+use std::cell::Cell;
 use std::fmt;
 use std::future::poll_fn;
+use std::num::NonZeroU64;
 use std::panic::Location;
 use std::pin::{Pin, pin};
 use std::rc::Rc;
 use std::task::{Context, Poll};
 
 use super::JoinHandle;
-use crate::engine::scheduler::{LocalEntered, LocalTasks, context};
-use crate::engine::task::{ThreadKey, is_large};
+use crate::engine::local_set::{LocalEntered, LocalTasks};
+use crate::engine::scheduler::context::{self, Mode, ModeGuard};
+use crate::engine::scheduler::{self, next_runtime_id};
+use crate::engine::task::{self, Origin, ThreadKey};
 use crate::runtime::{self, Runtime};
 
 /// A set of tasks that all run on one thread, and so need not be `Send`.
@@ -26,14 +30,19 @@ use crate::runtime::{self, Runtime};
 /// # }
 /// ```
 pub struct LocalSet {
+    id: NonZeroU64,
     tasks: Rc<LocalTasks>,
+    /// The last runtime that was told to list the set's tasks.
+    listed_by: Cell<Option<NonZeroU64>>,
 }
 
 impl LocalSet {
     /// An empty set.
     pub fn new() -> LocalSet {
         LocalSet {
+            id: next_runtime_id(),
             tasks: LocalTasks::new(),
+            listed_by: Cell::new(None),
         }
     }
 
@@ -78,24 +87,38 @@ impl LocalSet {
         F: Future,
     {
         let mut future = pin!(future);
-        let mut ahead = 0;
+        let mut place = None;
         poll_fn(|cx| {
-            self.tasks
-                .poll_beside(cx, &mut ahead, |cx| future.as_mut().poll(cx))
+            let _mode = self.start_poll();
+            (self.tasks).poll_beside(cx, &mut place, |cx| future.as_mut().poll(cx))
         })
         .await
     }
 
     /// The set's id.
     pub fn id(&self) -> runtime::Id {
-        runtime::Id(self.tasks.id)
+        runtime::Id(self.id)
     }
+
+    fn start_poll(&self) -> Option<ModeGuard> {
+        context::with_current(|scheduler| {
+            if self.listed_by.replace(Some(scheduler.id)) != Some(scheduler.id) {
+                scheduler.list_local_set(self.tasks.inbox());
+            }
+        });
+        forbid_hand_over()
+    }
+}
+
+fn forbid_hand_over() -> Option<ModeGuard> {
+    (Mode::current() == Mode::Async).then(|| Mode::AsyncOnly.enter())
 }
 
 impl Future for LocalSet {
     type Output = ();
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let _mode = self.start_poll();
         self.tasks.poll_all(cx)
     }
 }
@@ -108,6 +131,7 @@ impl Default for LocalSet {
 
 impl Drop for LocalSet {
     fn drop(&mut self) {
+        let _mode = forbid_hand_over();
         self.tasks.close();
     }
 }
@@ -142,24 +166,27 @@ where
     F: Future + 'static,
     F::Output: 'static,
 {
-    if const { is_large::<F>() } {
-        spawn_here(Box::pin(future))
-    } else {
-        spawn_here(future)
-    }
+    spawn_local_from(future, Origin::at(Location::caller()))
 }
 
 #[inline(always)]
 #[track_caller]
-fn spawn_here<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
+pub(super) fn spawn_local_from<F: Future + 'static>(
+    future: F,
+    origin: Origin,
+) -> JoinHandle<F::Output> {
     if let Some(tasks) = LocalTasks::current() {
-        return JoinHandle(tasks.spawn(future, Location::caller()));
+        let (task, join) = task::new_local(future, tasks.task_home(), origin);
+        tasks.start(task);
+        return JoinHandle(join);
     }
-    let local = context::try_current()
-        .filter(|scheduler| scheduler.config.local_to == Some(ThreadKey::current()));
-    let local = local.expect(
+    let local_to = context::with_current(|scheduler| scheduler.config.local_to);
+    assert!(
+        local_to == Some(Some(ThreadKey::current())),
         "`spawn_local` has no `LocalSet` or `LocalRuntime` on this thread; \
          call it inside `LocalSet::run_until`, or use `spawn` for a future that is `Send`",
     );
-    JoinHandle(local.spawn_local(future, Location::caller()))
+    let (task, join) = task::new_local(future, scheduler::task_home(), origin);
+    scheduler::start_here(task);
+    JoinHandle(join)
 }

@@ -3,6 +3,7 @@
 //! A task should give its worker back within tens of microseconds, by awaiting something. Move
 //! longer work to [`spawn_blocking`] or [`block_in_place`].
 
+mod builder;
 pub mod coop;
 mod id;
 mod join_error;
@@ -14,6 +15,8 @@ mod spawn;
 pub(crate) mod task_local;
 mod yield_now;
 
+pub use crate::engine::label::Priority;
+pub use builder::Builder;
 #[doc(hidden)]
 pub use coop::{Unconstrained, consume_budget, unconstrained};
 pub use id::{Id, id, try_id};

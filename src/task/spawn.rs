@@ -4,11 +4,12 @@ use std::panic::Location;
 
 use super::JoinHandle;
 use crate::engine::scheduler::{self, SchedulerRef, context};
-use crate::engine::task::is_large;
+use crate::engine::task::{self, Origin};
 
 /// Starts a task, which runs whether or not its handle is awaited.
 ///
-/// The future is not polled during the call. It is dropped unfinished if the runtime shuts down.
+/// It has its spawner's [priority](super::Builder::priority). The future is not polled during the call.
+/// It is dropped unfinished if the runtime shuts down.
 ///
 /// ```
 /// # #[fusee::main] async fn main() {
@@ -26,7 +27,13 @@ where
     F: Future + Send + 'static,
     F::Output: Send + 'static,
 {
-    spawn_on(context::current(), future, Location::caller())
+    let (task, join) = task::new(
+        future,
+        scheduler::task_home(),
+        Origin::at(Location::caller()),
+    );
+    scheduler::start_here(task);
+    JoinHandle(join)
 }
 
 #[inline(always)]
@@ -38,11 +45,9 @@ pub(crate) fn spawn_on<F>(
 where
     F: Future<Output: Send> + Send + 'static,
 {
-    JoinHandle(if const { is_large::<F>() } {
-        scheduler.spawn(Box::pin(future), at)
-    } else {
-        scheduler.spawn(future, at)
-    })
+    let (task, join) = task::new(future, scheduler.task_home(), Origin::at(at));
+    scheduler.start(task);
+    JoinHandle(join)
 }
 
 /// Runs `f` on a thread where it may block.
@@ -75,12 +80,7 @@ where
     F: FnOnce() -> R + Send + 'static,
     R: Send + 'static,
 {
-    let at = Location::caller();
-    let spawned = if const { is_large::<F>() } {
-        scheduler.spawn_blocking(Box::new(f), at)
-    } else {
-        scheduler.spawn_blocking(f, at)
-    };
+    let spawned = scheduler.spawn_blocking(f, Origin::at(Location::caller()));
     JoinHandle(spawned.expect("the system refused a thread for a blocking job; raise the process's thread or memory limit"))
 }
 

@@ -3,7 +3,7 @@
 use std::future::poll_fn;
 use std::task::Poll;
 
-use crate::engine::scheduler::context;
+use crate::engine::budget;
 
 /// Lets every task that is runnable on this worker run before the caller continues.
 ///
@@ -20,8 +20,7 @@ pub async fn yield_now() {
         if std::mem::replace(&mut yielded, true) {
             return Poll::Ready(());
         }
-        context::give_way_to_io();
-        cx.waker().wake_by_ref();
+        budget::give_way(cx.waker());
         Poll::Pending
     })
     .await;

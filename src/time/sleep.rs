@@ -126,7 +126,9 @@ impl Future for Sleep {
             waiting::note(Wait::Timer);
             return Poll::Pending;
         };
-        fired.unwrap_or_else(shut_down);
+        if let Err(cause) = fired {
+            return shut_down(cause);
+        }
         budget::poll_proceed(cx).map(|unit| unit.made_progress())
     }
 }
@@ -140,8 +142,10 @@ impl fmt::Debug for Sleep {
 }
 
 #[cold]
-pub(super) fn shut_down(_: ShutDown) {
-    panic!(
+pub(super) fn shut_down<T>(_: ShutDown) -> Poll<T> {
+    assert!(
+        context::is_last_poll(),
         "this timer's fusee runtime has shut down, so it can never fire; keep the runtime alive, or make the timer on the runtime that awaits it"
-    )
+    );
+    Poll::Pending
 }

@@ -129,7 +129,9 @@ impl<T: Future> Future for Timeout<T> {
                 waiting::pass_through();
                 return Poll::Pending;
             };
-            fired.unwrap_or_else(shut_down);
+            if let Err(cause) = fired {
+                return shut_down(cause);
+            }
             if is_last_poll {
                 break;
             }

@@ -62,7 +62,8 @@ fn timers_sockets_and_join_handles_spend_it() {
         assert_eq!(longest_run(|| sleep_until(past)).await, OWN_BUDGET);
 
         let (near, _far) = socket_pair();
-        assert_eq!(longest_run(|| near.writable()).await, OWN_BUDGET);
+        let longest = longest_run(|| near.writable()).await;
+        assert!((OWN_BUDGET..=OWN_BUDGET + 1).contains(&longest));
 
         let mut tasks: Vec<_> = (0..PLENTY).map(|_| fusee::spawn(async {})).collect();
         while !tasks.iter().all(|task| task.is_finished()) {

@@ -300,7 +300,6 @@ impl<J> Pool<J> {
     }
 
     /// How many jobs wait, how many threads the pool has, and how many of those have no job.
-    #[allow(dead_code, reason = "for the runtime's metrics")]
     pub(crate) fn census(&self) -> (usize, usize, usize) {
         let state = self.state.lock();
         let awake = usize::from(state.spinning) + usize::from(state.standing_by);

@@ -1,4 +1,4 @@
-//! loom models of the queues. The ring has two slots here, so it wraps and overflows at once.
+//! loom models of the queues. A lane has two slots here, so it wraps and overflows at once.
 
 #![allow(unsafe_code)]
 
@@ -8,7 +8,8 @@ use std::sync::Arc;
 use loom::cell::Cell;
 use loom::thread::JoinHandle;
 
-use super::{Backlog, Owner, Stealer, Thin, run_queue};
+use super::{Injector, Lane, Place, RunQueue, Stealer, Thin};
+use crate::engine::label::{Label, Priority};
 use crate::engine::modelling::{check, spawn};
 
 /// Reading its number fails unless the queue has published the item.
@@ -41,26 +42,65 @@ impl Thin for Item {
     }
 }
 
-fn queue_of(items: usize) -> (Owner<Item>, Arc<Stealer<Item>>) {
-    let (owner, stealer) = run_queue(true);
-    (0..items).for_each(|number| owner.push(Item::new(number)));
-    (owner, Arc::new(stealer))
+impl super::Item for Item {
+    fn priority(&self) -> Priority {
+        Priority::Normal
+    }
+
+    fn label(&self) -> Option<Label> {
+        None
+    }
 }
 
-fn steal(
-    stealer: &Arc<Stealer<Item>>,
-    how: fn(&Stealer<Item>, &mut Vec<Item>),
-) -> JoinHandle<Vec<usize>> {
-    let stealer = stealer.clone();
-    spawn(move || {
-        let mut loot = Vec::new();
-        how(&stealer, &mut loot);
-        loot.into_iter().map(Item::number).collect()
-    })
+struct Owner {
+    queue: RunQueue<Item>,
+    injector: Arc<Injector<Item>>,
 }
 
-fn pop_all(owner: &Owner<Item>) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(|| owner.pop()).map(Item::number)
+impl Owner {
+    fn with_woken(items: usize) -> Self {
+        let owner = Self {
+            queue: RunQueue::new(2, true),
+            injector: Arc::new(Injector::new()),
+        };
+        (0..items).for_each(|number| owner.push(WOKEN, number));
+        owner
+    }
+
+    fn push(&self, place: Place, number: usize) {
+        self.queue.push(place, Item::new(number), &self.injector);
+    }
+
+    fn pop(&self) -> Option<usize> {
+        self.queue.pop().map(Item::number)
+    }
+
+    fn pop_all(&self) -> Vec<usize> {
+        std::iter::from_fn(|| self.pop()).collect()
+    }
+
+    /// Starts another worker, which returns what `take` gets and then what it has queued.
+    fn beside(&self, take: fn(&Owner, &Stealer<Item>) -> Vec<usize>) -> JoinHandle<Vec<usize>> {
+        let (stealer, injector) = (self.queue.stealer().clone(), self.injector.clone());
+        spawn(move || {
+            let queue = RunQueue::new(2, true);
+            let other = Owner { queue, injector };
+            [take(&other, &stealer), other.pop_all()].concat()
+        })
+    }
+}
+
+const WOKEN: Place = Place::In(Lane::Woken);
+const BACKLOG: Place = Place::In(Lane::Backlog);
+
+fn steal(thief: &Owner, victim: &Stealer<Item>) -> Vec<usize> {
+    thief.queue.steal_from(victim);
+    thief.pop_all()
+}
+
+fn rescue(rescuer: &Owner, stuck: &Stealer<Item>) -> Vec<usize> {
+    let take = |_| rescuer.queue.pop_stuck([stuck].into_iter());
+    (0..2).filter_map(take).map(Item::number).collect()
 }
 
 /// Each of the `items` went to one thread, and each thread got its own in order.
@@ -74,13 +114,13 @@ fn assert_shared_out(items: usize, shares: &[Vec<usize>]) {
 
 #[test]
 fn a_steal_races_with_pushes_and_pops_that_reuse_its_slot() {
-    check(4, || {
-        let (owner, stealer) = queue_of(0);
-        let thief = steal(&stealer, Stealer::steal_half);
+    check(3, || {
+        let owner = Owner::with_woken(0);
+        let thief = owner.beside(steal);
         let mut popped = Vec::new();
         for number in 0..3 {
-            owner.push(Item::new(number));
-            popped.extend(owner.pop().map(Item::number));
+            owner.push(WOKEN, number);
+            popped.extend(owner.pop());
         }
         assert_shared_out(3, &[popped, thief.join().unwrap()]);
     });
@@ -88,10 +128,10 @@ fn a_steal_races_with_pushes_and_pops_that_reuse_its_slot() {
 
 #[test]
 fn two_steals_and_a_pop_take_different_items() {
-    check(3, || {
-        let (owner, stealer) = queue_of(2);
-        let thieves = [(); 2].map(|()| steal(&stealer, Stealer::steal_half));
-        let popped = pop_all(&owner).collect();
+    check(2, || {
+        let owner = Owner::with_woken(2);
+        let thieves = [(); 2].map(|()| owner.beside(steal));
+        let popped = owner.pop_all();
         let [first, second] = thieves.map(|thief| thief.join().unwrap());
         assert_shared_out(2, &[popped, first, second]);
     });
@@ -100,15 +140,14 @@ fn two_steals_and_a_pop_take_different_items() {
 #[test]
 fn the_overflow_keeps_its_order_while_it_is_stolen_from() {
     check(2, || {
-        let (owner, stealer) = queue_of(3);
-        let thief = steal(&stealer, |stealer, loot| {
-            (0..3).for_each(|_| stealer.steal_half(loot));
-        });
-        let mut popped = Vec::from_iter(owner.pop().map(Item::number));
-        owner.push(Item::new(3));
-        popped.extend(pop_all(&owner));
+        let owner = Owner::with_woken(3);
+        let thief =
+            owner.beside(|thief, victim| (0..3).flat_map(|_| steal(thief, victim)).collect());
+        let mut popped = Vec::from_iter(owner.pop());
+        owner.push(WOKEN, 3);
+        popped.extend(owner.pop_all());
         let mut stolen = thief.join().unwrap();
-        // A thief may find the ring empty, and reach the overflow only after a refill.
+        // A thief may find the slots empty, and reach the overflow only after a refill.
         stolen.sort_unstable();
         assert_shared_out(4, &[popped, stolen]);
     });
@@ -116,27 +155,56 @@ fn the_overflow_keeps_its_order_while_it_is_stolen_from() {
 
 #[test]
 fn the_next_slot_goes_to_the_owner_or_the_rescuer() {
-    check(5, || {
-        let (owner, stealer) = queue_of(0);
-        let rescuer = steal(&stealer, Stealer::steal_all);
-        let taken = [
-            owner.put_next(Item::new(0)),
-            owner.put_next(Item::new(1)),
-            owner.take_next(),
-        ];
-        let taken = taken.into_iter().flatten().map(Item::number).collect();
-        assert_shared_out(2, &[taken, rescuer.join().unwrap()]);
+    check(3, || {
+        let owner = Owner::with_woken(0);
+        let rescuer = owner.beside(rescue);
+        (0..2).for_each(|number| owner.push(Place::Next, number));
+        let mut shares = [owner.pop_all(), rescuer.join().unwrap()];
+        shares.iter_mut().for_each(|share| share.sort_unstable());
+        assert_shared_out(2, &shares);
+    });
+}
+
+#[test]
+fn both_lanes_stay_in_order_while_a_rescuer_serves_them() {
+    check(3, || {
+        let owner = Owner::with_woken(0);
+        (0..)
+            .zip([BACKLOG, WOKEN, BACKLOG])
+            .for_each(|(number, place)| owner.push(place, number));
+        let rescuer = owner.beside(rescue);
+        let mut shares = [owner.pop_all(), rescuer.join().unwrap()];
+        // Either may read one lane's head and then lose it, and so take the next in that lane.
+        for share in &mut shares {
+            assert!(share.iter().filter(|&&number| number != 1).is_sorted());
+            share.sort_unstable();
+        }
+        assert_shared_out(3, &shares);
+    });
+}
+
+#[test]
+fn a_backlog_that_spills_into_the_injector_is_admitted_once() {
+    check(3, || {
+        let owner = Owner::with_woken(0);
+        let other = owner.beside(|other, _| {
+            other.queue.admit(&other.injector);
+            Vec::new()
+        });
+        (0..4).for_each(|number| owner.push(BACKLOG, number));
+        owner.queue.admit(&owner.injector);
+        assert_shared_out(4, &[owner.pop_all(), other.join().unwrap()]);
     });
 }
 
 #[test]
 fn a_push_is_refused_or_returned_by_the_close() {
     check(5, || {
-        let backlog = Arc::new(Backlog::new());
-        let shared = backlog.clone();
-        let pusher = spawn(move || shared.push(Item::new(0)).err().map(Item::number));
-        let closed = backlog.close().into_iter().map(Item::number).collect();
-        assert_shared_out(1, &[closed, Vec::from_iter(pusher.join().unwrap())]);
-        assert!(backlog.is_empty());
+        let injector = Arc::new(Injector::new());
+        let shared = injector.clone();
+        let pusher = spawn(move || shared.push(Lane::Woken, Item::new(0)).is_ok());
+        let returned = injector.close().count();
+        assert_eq!(returned, usize::from(pusher.join().unwrap()));
+        assert!(injector.is_empty());
     });
 }

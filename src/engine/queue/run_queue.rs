@@ -1,270 +1,395 @@
-//! A worker's queue: one [`Owner`] pushes and pops, and any number of [`Stealer`]s take.
+//! The owner's side of a run queue: where an item goes, and which one runs next.
 //!
-//! ```text
-//! next (one slot)     ring: head ..... tail     overflow: oldest ..... newest
-//! ```
-//!
-//! The overflow continues the ring, so order holds at any length. Only the owner writes `tail`
-//! and the slots. Whoever takes from the ring *reads* the slots first and then moves `head` past
-//! them by a compare-and-swap. If that succeeds, `head` had not moved, so the owner cannot have
-//! reused the slots; if it fails, what was read is forgotten. Positions never wrap.
-//!
-//! `models` races steals against the reuse of a slot, each other, the overflow and the `next` slot.
-
-#![allow(unsafe_code)]
+//! The owner calls [`RunQueue::pick`], polls what it gets, and calls [`RunQueue::finish_poll`].
+//! Between them, a poll is timed only if a rule needs its length: it is from a backlog, or other
+//! priorities have work.
 
 use std::cell::Cell;
-use std::marker::PhantomData;
-use std::ptr::{NonNull, null_mut};
 use std::sync::Arc;
 
-use crossbeam_utils::CachePadded;
+use super::injector::Injector;
+use super::lanes::{Lane, Stamp, Stamped, Stamper, Turns};
+use super::ring::{BATCH, Producer, Slot, Thin};
+use super::shares::{Shares, Turn};
+use super::stealer::Stealer;
+use crate::engine::label::Priority;
+use crate::engine::timer::{Tick, WheelRef, real_now_or_later};
 
-use super::backlog::Backlog;
-use crate::engine::sys::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use crate::engine::sys::sync::atomic::{AtomicPtr, AtomicU64};
+/// How many items in a row may run from the next slot, ahead of the lanes.
+const MOST_QUEUE_JUMPS: u8 = 3;
+/// What a poll counts for between priorities on a paused clock, where runs must repeat exactly.
+const NOMINAL_POLL: u64 = 10_000;
 
-const CAPACITY: usize = if cfg!(all(test, fusee_loom)) { 2 } else { 1024 };
-/// The most that one steal takes.
-const MOST_STOLEN: usize = 128;
-
-/// An owner that is one pointer.
-pub(crate) trait Thin: Send {
-    fn into_raw(self) -> NonNull<()>;
-
-    /// # Safety
-    ///
-    /// `raw` came from [`Self::into_raw`], and is used once.
-    unsafe fn from_raw(raw: NonNull<()>) -> Self;
+/// Where [`RunQueue::push`] is to put an item.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Place {
+    /// Woken by the running task. If there are stealers it runs next, while the message is cached.
+    Next,
+    In(Lane),
+    /// In the backlog. With no stealers, that means behind the injector's items too.
+    Last,
 }
 
-struct Queue<T> {
-    head: AtomicU64,
-    tail: AtomicU64,
-    next: AtomicPtr<()>,
-    /// With no stealers, the owner moves `head` by a plain store.
+pub(crate) struct RunQueue<T: Thin> {
+    lanes: [Producer<T>; 2],
+    stealer: Arc<Stealer<T>>,
     is_stealable: bool,
-    overflow: Backlog<T>,
-    slots: Box<[AtomicPtr<()>; CAPACITY]>,
+    /// Whether items go to the injector, to be drawn from it by chance.
+    is_shuffled: Cell<bool>,
+    stamper: Stamper,
+    turns: Turns,
+    shares: Shares,
+    queue_jumps: Cell<u8>,
+    /// Polls from the backlog since the injector last fed it.
+    backlog_polls: Cell<usize>,
+    /// When the present poll began, if it is timed; between polls, when the last ended, if it was.
+    timed_from: Cell<Option<Tick>>,
+    /// The stamp of the item being polled, if it is from a backlog.
+    from_backlog: Cell<Option<Stamp>>,
+    /// The last pick's turn, if other priorities had work.
+    turn: Cell<Option<Turn>>,
 }
 
-impl<T: Thin> Queue<T> {
-    #[inline]
-    fn slot(&self, position: u64) -> &AtomicPtr<()> {
-        &self.slots[position as usize % CAPACITY]
-    }
-
-    #[inline]
-    fn len(&self) -> usize {
-        // Relaxed: a reader who must not miss an item fences first.
-        let head = self.head.load(Relaxed);
-        self.tail.load(Relaxed).saturating_sub(head) as usize + self.overflow.len()
-    }
-
-    #[inline]
-    fn take_next(&self) -> Option<T> {
-        if self.next.load(Relaxed).is_null() {
-            return None;
+impl<T: Thin> RunQueue<T> {
+    /// Each lane has `capacity` slots before its overflow, a power of two.
+    pub(crate) fn new(capacity: usize, is_stealable: bool) -> Self {
+        let capacity = if cfg!(all(test, fusee_loom)) {
+            2
+        } else {
+            capacity
+        };
+        let lanes =
+            [Lane::Woken, Lane::Backlog].map(|lane| Producer::new(lane, capacity, is_stealable));
+        Self {
+            stealer: Arc::new(Stealer {
+                rings: lanes.each_ref().map(Producer::share),
+                next: Slot::new().into(),
+                running: Default::default(),
+                delays: Default::default(),
+                overflows: Default::default(),
+            }),
+            lanes,
+            is_stealable,
+            is_shuffled: Cell::new(false),
+            stamper: Stamper::default(),
+            turns: Turns::default(),
+            shares: Shares::default(),
+            queue_jumps: Cell::new(0),
+            backlog_polls: Cell::new(0),
+            timed_from: Cell::new(None),
+            from_backlog: Cell::new(None),
+            turn: Cell::new(None),
         }
-        // SAFETY: the swap took the pointer out of the queue. Acquire: pairs with `put_next`.
-        unsafe { claim(self.next.swap(null_mut(), Acquire)) }
     }
-}
 
-/// The caller has taken `raw`, if it is not null, out of a queue of `T`.
-#[inline]
-unsafe fn claim<T: Thin>(raw: *mut ()) -> Option<T> {
-    // SAFETY: every pointer in a queue came from `into_raw`.
-    NonNull::new(raw).map(|raw| unsafe { T::from_raw(raw) })
-}
+    #[inline]
+    pub(crate) fn stealer(&self) -> &Arc<Stealer<T>> {
+        &self.stealer
+    }
 
-/// Makes a queue. The stealer of one that is not `stealable` can only ask its length.
-pub(crate) fn run_queue<T: Thin>(stealable: bool) -> (Owner<T>, Stealer<T>) {
-    let queue = Arc::new(CachePadded::new(Queue {
-        head: AtomicU64::new(0),
-        tail: AtomicU64::new(0),
-        next: AtomicPtr::new(null_mut()),
-        is_stealable: stealable,
-        overflow: Backlog::new(),
-        slots: Box::new(std::array::from_fn(|_| AtomicPtr::new(null_mut()))),
-    }));
-    (
-        Owner {
-            queue: queue.clone(),
-            one_thread: PhantomData,
-        },
-        Stealer(queue),
-    )
-}
+    pub(crate) fn set_shuffled(&self, is_shuffled: bool) {
+        self.is_shuffled.set(is_shuffled);
+    }
 
-/// The pushing side. Dropping it drops what is queued.
-pub(crate) struct Owner<T: Thin> {
-    queue: Arc<CachePadded<Queue<T>>>,
-    one_thread: PhantomData<Cell<()>>,
-}
+    #[inline]
+    fn lane(&self, lane: Lane) -> &Producer<T> {
+        &self.lanes[lane as usize]
+    }
 
-impl<T: Thin> Owner<T> {
-    /// How many items wait behind the `next` slot.
+    /// How many items wait behind the next slot.
     #[inline]
     pub(crate) fn len(&self) -> usize {
-        self.queue.len()
+        self.lane(Lane::Woken).len() + self.lane(Lane::Backlog).len()
     }
 
-    /// Whether the `next` slot is empty too.
-    pub(crate) fn is_bare(&self) -> bool {
-        self.len() == 0 && self.queue.next.load(Relaxed).is_null()
-    }
-
+    /// Keeps stamps close to the time.
     #[inline]
-    pub(crate) fn push(&self, item: T) {
-        if self.queue.overflow.is_empty() && self.room() > 0 {
-            self.push_to_ring(item);
-        } else {
-            // The overflow is never closed.
-            let _ = self.queue.overflow.push(item);
+    pub(crate) fn set_time(&self, now: Tick) {
+        self.stamper.advance_to(now);
+    }
+
+    /// Call when the owner has been away, so that the next timed poll reads the clock afresh.
+    pub(crate) fn resume(&self) {
+        self.timed_from.set(None);
+    }
+
+    /// Returns whether there is now something more that another worker could take.
+    #[inline(always)]
+    pub(crate) fn push(&self, place: Place, item: T, injector: &Injector<T>) -> bool {
+        let (lane, stays) = match place {
+            Place::Next | Place::In(Lane::Woken) => (Lane::Woken, true),
+            // A batch that outgrows the slots is everyone's, and later spawns need not wait for it.
+            _ if self.is_stealable => (Lane::Backlog, self.lane(Lane::Backlog).room() > 0),
+            Place::In(lane) => (lane, true),
+            Place::Last => (Lane::Backlog, injector.level(Priority::Normal).len() == 0),
+        };
+        if !stays || item.priority() != Priority::Normal || self.is_shuffled.get() {
+            self.stealer
+                .overflows
+                .add(u64::from(!stays && self.is_stealable));
+            self.push_to(injector, lane, item);
+            return true;
+        }
+        let stamp = self.stamper.next(lane);
+        let mut entry = Stamped { item, stamp };
+        if place == Place::Next && self.is_stealable {
+            let displaced = self.stealer.next.take();
+            self.stealer.next.put(entry);
+            let Some(displaced) = displaced else {
+                return false;
+            };
+            entry = displaced;
+        }
+        self.lane(lane).push(entry);
+        true
+    }
+
+    #[inline(never)]
+    fn push_to(&self, injector: &Injector<T>, lane: Lane, item: T) {
+        match injector.push_at(lane, item, self.stamper.last()) {
+            Ok(stamp) => self.set_time(stamp),
+            // The owner is about to shut down, and drops it then.
+            Err(item) => self.receive(lane, Stamped { item, stamp: 0 }),
         }
     }
 
     #[inline]
-    fn room(&self) -> usize {
-        // Acquire: pairs with a stealer's swap, after which it reads the slots no more.
-        CAPACITY - (self.queue.tail.load(Relaxed) - self.queue.head.load(Acquire)) as usize
+    fn receive(&self, lane: Lane, entry: Stamped<T>) {
+        self.set_time(entry.stamp);
+        self.lane(lane).push(entry);
     }
 
+    /// Moves normal items in from the injector, and returns how many.
+    ///
+    /// Its backlog comes only as fast as this one is served, so a batch stays there.
     #[inline]
-    fn push_to_ring(&self, item: T) {
-        let tail = self.queue.tail.load(Relaxed);
-        self.queue
-            .slot(tail)
-            .store(item.into_raw().as_ptr(), Relaxed);
-        // Release: pairs with the stealer's load of `tail`, and publishes the slot and the item.
-        self.queue.tail.store(tail + 1, Release);
+    pub(crate) fn admit(&self, injector: &Injector<T>) -> usize {
+        let normal = injector.level(Priority::Normal);
+        if normal.len() == 0 || self.is_shuffled.get() {
+            return 0;
+        }
+        let wanted = BATCH.saturating_sub(self.lane(Lane::Backlog).len());
+        let backlog = wanted.max(self.backlog_polls.take().min(BATCH));
+        normal.take([BATCH, backlog], |lane, entry| self.receive(lane, entry))
     }
 
-    #[inline]
+    /// Moves in the older half of each of the victim's lanes, and returns how many that is.
+    pub(crate) fn steal_from(&self, victim: &Stealer<T>) -> usize {
+        let mut stolen = 0;
+        for lane in [Lane::Woken, Lane::Backlog] {
+            // No more than fits, or two thieves could each hold the overflow that the other needs.
+            victim.rings[lane as usize].steal(self.lane(lane).room(), |entry| {
+                stolen += 1;
+                self.receive(lane, entry);
+            });
+        }
+        stolen
+    }
+
+    /// Chooses what to poll. `normal` finds that among normal items, by the methods below.
+    #[inline(always)]
+    pub(crate) fn pick<P: From<T>>(
+        &self,
+        injector: &Injector<T>,
+        normal: impl Fn() -> Option<P>,
+    ) -> Option<P> {
+        let others = injector.level(Priority::High).len() | injector.level(Priority::Low).len();
+        if others == 0 && self.turn.get().is_none() {
+            normal()
+        } else {
+            self.pick_by_priority(injector, &normal, others > 0)
+        }
+    }
+
+    #[inline(never)]
+    fn pick_by_priority<P: From<T>>(
+        &self,
+        injector: &Injector<T>,
+        normal: &dyn Fn() -> Option<P>,
+        is_contested: bool,
+    ) -> Option<P> {
+        if !is_contested {
+            self.shares.reset();
+            self.turn.set(None);
+            return normal();
+        }
+        let (picked, turn) = (self.shares)
+            .choose(|priority| match priority {
+                Priority::Normal => normal(),
+                _ => self.pop_shared(injector, priority).map(P::from),
+            })
+            .unzip();
+        self.turn.set(turn);
+        if turn.is_some() {
+            self.start_timing();
+        }
+        picked
+    }
+
+    fn pop_shared(&self, injector: &Injector<T>, priority: Priority) -> Option<T> {
+        let level = injector.level(priority);
+        let (lane, entry) = if self.is_shuffled.get() {
+            level.draw()
+        } else {
+            level.pop()
+        }?;
+        Some(self.start_poll(lane, entry))
+    }
+
+    /// A normal item by chance, if the queue is shuffled.
+    pub(crate) fn draw(&self, injector: &Injector<T>) -> Option<T> {
+        (self.is_shuffled.get()).then(|| self.pop_shared(injector, Priority::Normal))?
+    }
+
+    /// The owner's own item whose turn it is.
+    #[inline(always)]
     pub(crate) fn pop(&self) -> Option<T> {
-        let queue = &self.queue;
+        let (woken, backlog) = (self.lane(Lane::Woken), self.lane(Lane::Backlog));
+        if let Some(entry) = self.stealer.next.take() {
+            if self.queue_jumps.replace(self.queue_jumps.get() + 1) < MOST_QUEUE_JUMPS {
+                return Some(self.start_poll(Lane::Woken, entry));
+            }
+            woken.push(entry);
+        }
+        self.queue_jumps.set(0);
         loop {
-            // Relaxed: the owner wrote the slots itself, and the swap checks `head`.
-            let head = queue.head.load(Relaxed);
-            if head == queue.tail.load(Relaxed) {
-                if queue.overflow.is_empty() {
-                    return None;
-                }
-                self.refill();
-                continue;
+            let Some(oldest) = backlog.oldest() else {
+                return woken.pop().map(|entry| self.start_poll(Lane::Woken, entry));
+            };
+            let lane = self.turns.choose(woken.oldest(), Some(oldest));
+            // It fails only if a stealer has just emptied the lane.
+            if let Some(entry) = self.lane(lane).pop() {
+                return Some(self.start_poll(lane, entry));
             }
-            let raw = queue.slot(head).load(Relaxed);
-            if !queue.is_stealable {
-                queue.head.store(head + 1, Relaxed);
-            } else if queue
-                .head
-                .compare_exchange(head, head + 1, AcqRel, Relaxed)
-                .is_err()
-            {
-                continue;
+        }
+    }
+
+    /// Treats the lanes of `stuck` owners as part of this queue, and takes their item if it is next.
+    ///
+    /// Nothing moves until it is polled, so nothing loses its place.
+    pub(crate) fn pop_stuck<'a>(
+        &'a self,
+        stuck: impl Iterator<Item = &'a Stealer<T>>,
+    ) -> Option<T> {
+        let mut oldest: [Option<(Stamp, &Stealer<T>)>; 2] = [None; 2];
+        for queue in stuck.chain([&*self.stealer]) {
+            for (oldest, lane) in oldest.iter_mut().zip([Lane::Woken, Lane::Backlog]) {
+                let candidate = queue.oldest(lane).map(|stamp| (stamp, queue));
+                *oldest = (oldest.iter().copied().chain(candidate)).min_by_key(|&(stamp, _)| stamp);
             }
-            // SAFETY: moving `head` past the slot took it out of the queue.
-            return unsafe { claim(raw) };
+        }
+        let [woken, backlog] = oldest.map(|oldest| oldest.map(|(stamp, _)| stamp));
+        let lane = self.turns.choose(woken, backlog);
+        let (_, queue) =
+            oldest[lane as usize].filter(|(_, queue)| !std::ptr::eq(*queue, &*self.stealer))?;
+        Some(self.start_poll(lane, queue.take_oldest(lane)?))
+    }
+
+    /// A place in the queue for a future that is polled apart from it.
+    pub(crate) fn reserve_place(&self, lane: Lane) -> Stamp {
+        if lane == Lane::Backlog {
+            // Items from other threads have fresh stamps.
+            self.set_time(real_now_or_later());
+        }
+        self.stamper.next(Lane::Backlog)
+    }
+
+    /// Whether a normal item must run before a future that has the place `stamp` in `lane`.
+    pub(crate) fn has_items_before(
+        &self,
+        lane: Lane,
+        stamp: Stamp,
+        injector: &Injector<T>,
+    ) -> bool {
+        let is_older = |oldest: Option<Stamp>| oldest.is_some_and(|oldest| oldest < stamp);
+        let waits_for_all = lane == Lane::Backlog && !self.is_shuffled.get();
+        is_older(self.lane(Lane::Woken).oldest())
+            || (is_older(self.lane(Lane::Backlog).oldest())
+                && (waits_for_all || self.may_delay(stamp)))
+            || (waits_for_all && is_older(injector.level(Priority::Normal).oldest()))
+    }
+
+    /// Whether something that was woken at `stamp` can still be asked to wait for the backlog.
+    pub(crate) fn may_delay(&self, stamp: Stamp) -> bool {
+        self.turns.backlog_may_delay(stamp)
+    }
+
+    #[inline(always)]
+    fn start_poll(&self, lane: Lane, Stamped { item, stamp }: Stamped<T>) -> T {
+        if lane == Lane::Backlog {
+            self.stealer.running.set(item.label());
+            self.from_backlog.set(Some(stamp));
+            self.start_timing();
+        }
+        if stamp % 2 == 1 {
+            self.record_delay(stamp);
+        }
+        item
+    }
+
+    #[inline]
+    fn start_timing(&self) {
+        if self.timed_from.get().is_none() {
+            self.timed_from.set(Some(real_now_or_later()));
         }
     }
 
     #[cold]
-    fn refill(&self) {
-        self.queue
-            .overflow
-            .take(self.room(), |item| self.push_to_ring(item));
+    fn record_delay(&self, stamp: Stamp) {
+        let waited = real_now_or_later().saturating_sub(stamp);
+        self.stealer.delays.record(waited);
     }
 
-    /// Puts `item` in the `next` slot, and returns what was there.
-    #[inline]
-    pub(crate) fn put_next(&self, item: T) -> Option<T> {
-        let displaced = self.queue.take_next();
-        // Only the owner fills the slot, so it is empty now. Release: pairs with `take_next`.
-        self.queue.next.store(item.into_raw().as_ptr(), Release);
-        displaced
+    /// Returns the time, if the poll was timed.
+    #[inline(always)]
+    pub(crate) fn finish_poll(&self, injector: &Injector<T>) -> Option<Tick> {
+        let (start, stamp, turn) = (
+            self.timed_from.take()?,
+            self.from_backlog.take(),
+            self.turn.get(),
+        );
+        if stamp.is_none() && turn.is_none() {
+            return None;
+        }
+        let end = real_now_or_later();
+        self.timed_from.set(Some(end));
+        self.set_time(end);
+        let is_virtual = WheelRef::current().is_some_and(WheelRef::is_virtual);
+        if let Some(turn) = turn {
+            let took = if is_virtual {
+                NOMINAL_POLL
+            } else {
+                end.saturating_sub(start)
+            };
+            self.shares.charge(turn, took);
+        }
+        if let Some(stamp) = stamp {
+            self.stealer.running.set(None);
+            self.backlog_polls
+                .set(self.backlog_polls.get().wrapping_add(1));
+            match turn.map_or(Priority::Normal, |turn| turn.priority) {
+                _ if is_virtual => {}
+                Priority::Normal if self.delayed_others(start) => {
+                    self.turns.charge(stamp, start, end)
+                }
+                Priority::Normal => {}
+                other => injector.level(other).charge(stamp, start, end),
+            }
+        }
+        Some(end)
     }
 
+    /// One slow poll is no backlog, and must not change the order of what it spawns and wakes.
     #[inline]
-    pub(crate) fn take_next(&self) -> Option<T> {
-        self.queue.take_next()
+    fn delayed_others(&self, start: Tick) -> bool {
+        self.is_stealable
+            || (self.lane(Lane::Backlog).oldest()).is_some_and(|oldest| oldest <= start)
     }
 }
 
-impl<T: Thin> Drop for Owner<T> {
+impl<T: Thin> Drop for RunQueue<T> {
     fn drop(&mut self) {
-        while self.take_next().or_else(|| self.pop()).is_some() {}
-    }
-}
-
-pub(crate) struct Stealer<T>(Arc<CachePadded<Queue<T>>>);
-
-impl<T: Thin> Stealer<T> {
-    /// How many items wait behind the `next` slot.
-    pub(crate) fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    /// Whether the `next` slot is empty too.
-    pub(crate) fn is_bare(&self) -> bool {
-        self.len() == 0 && self.0.next.load(Relaxed).is_null()
-    }
-
-    /// Marks the present end of the queue.
-    pub(crate) fn mark(&self) -> u64 {
-        // Relaxed: marks only steer the choice of a victim.
-        self.0.tail.load(Relaxed) + self.0.overflow.len() as u64
-    }
-
-    /// Whether an item that was queued when `mark` was made seems to be there still.
-    pub(crate) fn lags(&self, mark: u64) -> bool {
-        self.0.head.load(Relaxed) < mark
-    }
-
-    /// Appends the older half of the queue, up to a limit, to `loot`. It leaves the `next` slot.
-    pub(crate) fn steal_half(&self, loot: &mut Vec<T>) {
-        let queue = &self.0;
-        if !queue.is_stealable {
-            return;
-        }
-        let mut raws = [null_mut(); MOST_STOLEN];
-        loop {
-            // Acquire: pairs with the swap that moved `head`, so that `tail` is not behind it.
-            let head = queue.head.load(Acquire);
-            let count = ((queue.tail.load(Acquire) - head) as usize)
-                .div_ceil(2)
-                .min(MOST_STOLEN);
-            if count == 0 {
-                let half = queue.overflow.len().div_ceil(2).min(MOST_STOLEN);
-                return queue.overflow.take(half, |item| loot.push(item));
-            }
-            for (position, raw) in (head..).zip(&mut raws[..count]) {
-                *raw = queue.slot(position).load(Relaxed);
-            }
-            if queue
-                .head
-                .compare_exchange(head, head + count as u64, AcqRel, Relaxed)
-                .is_ok()
-            {
-                // SAFETY: moving `head` past the slots took them out of the queue.
-                return loot.extend(
-                    raws[..count]
-                        .iter()
-                        .filter_map(|&raw| unsafe { claim(raw) }),
-                );
-            }
-        }
-    }
-
-    /// Appends what is queued now, the `next` slot included, to `loot`.
-    pub(crate) fn steal_all(&self, loot: &mut Vec<T>) {
-        if self.0.is_stealable {
-            loot.extend(self.0.take_next());
-            // Counted, because an owner who has come back may push as fast as we take.
-            let goal = loot.len() + self.len();
-            while loot.len() < goal && self.len() > 0 {
-                self.steal_half(loot);
-            }
-        }
+        self.stealer.next.take();
+        self.stealer.running.set(None);
     }
 }

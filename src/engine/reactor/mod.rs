@@ -79,15 +79,16 @@ impl Reactor {
     /// Records `events` and moves the wakers that they satisfy into `wakers`, running and dropping
     /// none. The poller's own two tokens, the highest, name no source and so are ignored.
     ///
-    /// Returns whether the events filled their buffer, so that the poller may hold more.
-    pub(crate) fn dispatch(&self, events: &mio::Events, wakers: &mut Vec<Waker>) -> bool {
+    /// Returns how many of the events were for sources.
+    pub(crate) fn dispatch(&self, events: &mio::Events, wakers: &mut Vec<Waker>) -> u64 {
         let mut count = 0;
         for event in events {
-            count += 1;
-            let record = |readiness: &Readiness| readiness.record(flags_of(event), wakers);
-            self.sources.visit(event.token(), record);
+            self.sources.visit(event.token(), |readiness: &Readiness| {
+                count += 1;
+                readiness.record(flags_of(event), wakers);
+            });
         }
-        count >= events.capacity()
+        count
     }
 
     /// A new descriptor for the poller, which is readable while it has events.

@@ -3,10 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::stall::Stalled;
 use crate::engine::budget;
 use crate::engine::contain::contain;
-use crate::engine::task::ThreadKey;
+use crate::engine::label::Label;
+use crate::engine::task::{Name, ThreadKey};
+
+/// The lookout wakes no more often than this, whatever the settings.
+const SHORTEST_PERIOD: Duration = Duration::from_micros(50);
 
 #[derive(Clone)]
 pub(crate) struct Config {
@@ -22,6 +25,10 @@ pub(crate) struct Config {
     /// `None` turns rescue off.
     pub(crate) rescue_after: Option<Duration>,
     pub(crate) stall_reporting: Option<StallReporting>,
+    pub(crate) records_poll_times: bool,
+    pub(crate) shuts_down_on_panic: bool,
+    /// The seed of a current-thread runtime that leaves its order to chance.
+    pub(crate) shuffle: Option<u64>,
     pub(crate) global_queue_interval: Option<u32>,
     pub(crate) event_interval: Option<u32>,
     pub(crate) io_events: usize,
@@ -52,6 +59,9 @@ impl Default for Config {
                 limit: Duration::from_millis(100),
                 hook: Arc::new(|_| {}),
             }),
+            records_poll_times: false,
+            shuts_down_on_panic: false,
+            shuffle: None,
             global_queue_interval: None,
             event_interval: None,
             io_events: 1024,
@@ -79,9 +89,26 @@ impl Config {
 
     /// The most polls between two rounds of maintenance.
     pub(super) fn longest_round(&self) -> u32 {
+        if self.shuffle.is_some() {
+            // The length of a longer round depends on the time, and would not repeat.
+            return 1;
+        }
         self.event_interval
             .unwrap_or(48)
             .min(self.global_queue_interval.unwrap_or(u32::MAX))
+    }
+
+    /// How long a worker may go without a heartbeat, if another could rescue its work.
+    pub(super) fn stuck_after(&self) -> Option<Duration> {
+        let after = self.rescue_after.filter(|_| self.workers() > 1)?;
+        Some(after.max(SHORTEST_PERIOD))
+    }
+
+    /// How often the lookout looks, if the runtime needs one.
+    pub(super) fn lookout_period(&self) -> Option<Duration> {
+        let reporting = self.stall_reporting.as_ref();
+        let reporting = reporting.map(|reporting| (reporting.limit / 2).max(SHORTEST_PERIOD));
+        self.stuck_after().into_iter().chain(reporting).min()
     }
 
     /// Whether the clock is paused or can be.
@@ -96,6 +123,13 @@ pub(crate) struct StallReporting {
     pub(crate) hook: Arc<dyn Fn(Stalled) + Send + Sync>,
 }
 
+#[derive(Clone)]
+pub(crate) struct Stalled {
+    pub(crate) label: Label,
+    pub(crate) name: Option<Name>,
+    pub(crate) held_for: Duration,
+}
+
 /// An optional callback from the builder.
 #[derive(Clone, Default)]
 pub(crate) struct Hook(Option<Arc<dyn Fn() + Send + Sync>>);
@@ -103,10 +137,6 @@ pub(crate) struct Hook(Option<Arc<dyn Fn() + Send + Sync>>);
 impl Hook {
     pub(crate) fn new(callback: impl Fn() + Send + Sync + 'static) -> Self {
         Self(Some(Arc::new(callback)))
-    }
-
-    pub(super) fn is_set(&self) -> bool {
-        self.0.is_some()
     }
 
     pub(crate) fn call(&self) {

@@ -1,16 +1,16 @@
-//! What this thread knows: the runtime it has entered, the worker it runs, and whether it may block.
+//! What this thread knows: the runtime that it has entered, and whether it may block.
 //!
-//! The thread-locals have no destructors, because guards empty them. So they still work while a
-//! thread's other locals are being dropped.
+//! The thread-local has no destructor, because guards empty it. So it still works while a thread's
+//! other locals are being dropped.
 
 use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use super::SchedulerRef;
-use super::auto_advance::Hold;
-use super::worker::Worker;
+use super::handle::SchedulerRef;
+use super::paused::Hold;
+use super::worker::with_worker;
 use crate::engine::reactor::Reactor;
 use crate::engine::sys::sync::thread_local;
 use crate::engine::task::ThreadKey;
@@ -18,10 +18,11 @@ use crate::engine::timer::{Tick, WheelRef};
 
 struct Context {
     current: RefCell<Option<SchedulerRef>>,
-    /// How many guards are alive, which shows one that is dropped out of turn.
-    depth: Cell<usize>,
-    /// Borrowed while the engine works, and free while a task is polled.
-    worker: RefCell<Option<Box<Worker>>>,
+    /// The serial number of the guard that made `current` so, and of the last guard made.
+    serial: Cell<u64>,
+    last_serial: Cell<u64>,
+    /// The runtime of the worker that this thread runs, if that can be handed over.
+    of_worker: RefCell<Option<SchedulerRef>>,
     mode: Cell<Mode>,
     /// Stands in for a worker that was handed over in the middle of a poll.
     hold: Cell<Option<Hold>>,
@@ -31,8 +32,9 @@ thread_local! {
     static CONTEXT: ManuallyDrop<Context> = const {
         ManuallyDrop::new(Context {
             current: RefCell::new(None),
-            depth: Cell::new(0),
-            worker: RefCell::new(None),
+            serial: Cell::new(0),
+            last_serial: Cell::new(0),
+            of_worker: RefCell::new(None),
             mode: Cell::new(Mode::Sync),
             hold: Cell::new(None),
         })
@@ -70,63 +72,73 @@ impl Drop for ModeGuard {
 
 /// Makes `scheduler` this thread's runtime until the guard is dropped.
 pub(crate) fn enter(scheduler: &SchedulerRef) -> Entered {
-    let seat = scheduler
-        .0
-        .seat
-        .unwrap_or_else(|| ThreadKey::current().spread(scheduler.seats.len()));
-    let wheel = scheduler
-        .config
-        .enable_time
-        .then(|| scheduler.seats[seat].wheel.reference());
+    let wheel = scheduler.config.enable_time.then(|| {
+        let own =
+            with_worker(|worker| Some(worker.filter(|worker| worker.serves(scheduler))?.index()));
+        let worker = own.unwrap_or_else(|| ThreadKey::current().spread(scheduler.peers.len()));
+        scheduler.peers[worker].wheel.reference()
+    });
     CONTEXT.with(|context| {
-        context.depth.set(context.depth.get() + 1);
+        let serial = context.last_serial.get() + 1;
+        context.last_serial.set(serial);
         Entered {
+            serial,
+            outer_serial: context.serial.replace(serial),
             outer: context.current.replace(Some(scheduler.clone())),
             outer_wheel: WheelRef::make_current(wheel),
-            depth: context.depth.get(),
-            borrow: PhantomData,
+            is_the_users: false,
+            not_send: PhantomData,
         }
     })
 }
 
+/// Dropping it puts back what the thread was in before. That ends every later guard too, so one that
+/// is forgotten, or dropped late, keeps no thread in a runtime.
 pub(crate) struct Entered {
+    serial: u64,
+    outer_serial: u64,
     outer: Option<SchedulerRef>,
     outer_wheel: Option<WheelRef>,
-    depth: usize,
+    is_the_users: bool,
     /// `Sync` and not `Send`.
-    borrow: PhantomData<std::sync::MutexGuard<'static, ()>>,
+    not_send: PhantomData<std::sync::MutexGuard<'static, ()>>,
+}
+
+impl Entered {
+    /// Has the drop panic if it ends a later guard.
+    pub(crate) fn for_user(mut self) -> Self {
+        self.is_the_users = true;
+        self
+    }
 }
 
 impl Drop for Entered {
     fn drop(&mut self) {
         CONTEXT.with(|context| {
-            if context.depth.get() != self.depth {
-                assert!(
-                    std::thread::panicking(),
-                    "a fusee `EnterGuard` was dropped out of turn; drop guards in the reverse of the order they were made"
-                );
-                return;
+            let innermost = context.serial.get();
+            if innermost >= self.serial {
+                context.serial.set(self.outer_serial);
+                WheelRef::make_current(self.outer_wheel);
+                context.current.replace(self.outer.take());
             }
-            context.depth.set(self.depth - 1);
-            WheelRef::make_current(self.outer_wheel);
-            context.current.replace(self.outer.take());
+            assert!(
+                innermost <= self.serial || !self.is_the_users || std::thread::panicking(),
+                "a fusee `EnterGuard` was dropped out of turn; drop guards in the reverse of the order they were made"
+            );
         });
     }
+}
+
+/// Lends the runtime that this thread has entered. `read` must run no user code.
+#[inline]
+pub(crate) fn with_current<R>(read: impl FnOnce(&SchedulerRef) -> R) -> Option<R> {
+    CONTEXT.with(|context| context.current.borrow().as_ref().map(read))
 }
 
 /// The runtime that this thread has entered.
 #[inline]
 pub(crate) fn try_current() -> Option<SchedulerRef> {
-    CONTEXT.with(|context| {
-        let current = context.current.borrow();
-        let current = current.as_ref()?;
-        let spare = context
-            .worker
-            .borrow()
-            .as_ref()
-            .and_then(|worker| worker.spare_reference(current));
-        Some(spare.unwrap_or_else(|| current.clone()))
-    })
+    with_current(SchedulerRef::clone)
 }
 
 /// The runtime that this thread has entered. Panics if there is none.
@@ -162,27 +174,16 @@ pub(crate) fn virtual_now() -> Option<Tick> {
 }
 
 fn virtual_now_without_timers() -> Option<Tick> {
-    let wheel = CONTEXT.with(|context| {
-        Some(
-            context.current.borrow().as_ref()?.seats[0]
-                .wheel
-                .reference(),
-        )
-    })?;
+    let wheel = with_current(|scheduler| scheduler.peers[0].wheel.reference())?;
     wheel.is_virtual().then(|| wheel.now())
 }
 
 /// The reactor of this thread's runtime, unless there is none or its I/O is off.
 pub(crate) fn try_reactor() -> Option<Arc<Reactor>> {
-    CONTEXT.with(|context| {
-        let current = context.current.borrow();
-        current
-            .as_ref()
-            .filter(|scheduler| scheduler.config.enable_io)?
-            .driver
-            .reactor()
-            .cloned()
-    })
+    with_current(|scheduler| {
+        let reactor = scheduler.sleep.driver().reactor();
+        reactor.filter(|_| scheduler.config.enable_io).cloned()
+    })?
 }
 
 /// The reactor of this thread's runtime. Panics if there is none, or its I/O is off.
@@ -203,44 +204,24 @@ fn switched_off(what: &str, method: &str) -> ! {
     )
 }
 
-/// The index of the worker that this thread runs.
-pub(crate) fn worker_index() -> Option<usize> {
-    with_worker(|worker| Some(worker?.index))
+/// The runtime whose worker this thread has been given to run, whatever a task has entered since.
+pub(super) fn of_worker() -> Option<SchedulerRef> {
+    CONTEXT.with(|context| context.of_worker.borrow().clone())
 }
 
-/// Has tasks whose I/O is ready, too, go before the one that is about to yield.
-#[inline]
-pub(crate) fn give_way_to_io() {
-    with_worker(|worker| {
-        worker
-            .into_iter()
-            .for_each(|worker| worker.gives_way_to_io.set(true))
-    });
+pub(super) fn set_of_worker(scheduler: Option<SchedulerRef>) {
+    CONTEXT.with(|context| context.of_worker.replace(scheduler));
 }
 
-/// Lends the worker that this thread runs.
-#[inline]
-pub(super) fn with_worker<R>(act: impl FnOnce(Option<&Worker>) -> R) -> R {
-    CONTEXT.with(|context| act(context.worker.borrow().as_deref()))
+/// Keeps `hold` for a poll that has lost its worker, and returns the one before.
+pub(super) fn replace_hold(hold: Option<Hold>) -> Option<Hold> {
+    CONTEXT.with(|context| context.hold.replace(hold))
 }
 
-/// Lends the worker that this thread is known to run.
-#[inline]
-pub(super) fn on_worker<R>(act: impl FnOnce(&Worker) -> R) -> R {
-    with_worker(|worker| act(worker.expect("this thread runs a worker")))
-}
-
-/// Makes this thread the one that runs `worker`.
-pub(super) fn install_worker(worker: Box<Worker>) {
-    CONTEXT.with(|context| *context.worker.borrow_mut() = Some(worker));
-}
-
-/// Keeps `hold`, or with `None` lets go of it.
-pub(super) fn hold_until_poll_ends(hold: Option<Hold>) {
-    CONTEXT.with(|context| context.hold.set(hold));
-}
-
-/// Takes this thread's worker away, unless it has none or the engine is using it.
-pub(super) fn remove_worker() -> Option<Box<Worker>> {
-    CONTEXT.with(|context| context.worker.try_borrow_mut().ok()?.take())
+/// Whether this poll has outlived its worker and its runtime, so that its task ends when it does.
+pub(crate) fn is_last_poll() -> bool {
+    let hold = replace_hold(None);
+    let has_lost_worker = hold.is_some();
+    replace_hold(hold);
+    has_lost_worker && with_current(|scheduler| scheduler.time.is_shutdown()) == Some(true)
 }

@@ -2,35 +2,34 @@
 //!
 //! Shutdown sets the flag and unparks everyone. Each worker then *retires*: it closes the injector
 //! and every list of live tasks, which cancels the tasks, and drops its queue. A task that is being
-//! polled meanwhile is cancelled as the poll ends. The last worker to retire empties the wheels and
-//! closes the poller, so no running task finds them gone.
+//! polled meanwhile is cancelled as the poll ends. The last worker to retire empties the wheels,
+//! closes the poller and ends the lookout, so no running task finds them gone.
 //!
 //! `models::shutdown` races it against spawning, waking, arming and parking.
 
 use std::num::NonZeroU64;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 use std::{io, thread};
 
-use crossbeam_utils::CachePadded;
-
-use super::context::{self, Mode, on_worker};
-use super::driver::Driver;
-use super::idle::Idle;
-use super::lookout::{self, Patrol, Pulse};
-use super::parker::Parker;
-use super::spawn::Job;
-use super::worker::{Stop, Worker, run_tasks};
-use super::{Config, Scheduler, SchedulerRef, Seat};
+use super::config::Config;
+use super::context::{self, Mode};
+use super::handle::{Job, Scheduler, SchedulerRef, WorkerSlot};
+use super::shared::{Shared, SharedRef};
+use super::worker::{Stop, Worker, install, on_worker, replace_installed, run_tasks};
 use crate::engine::blocking::{Pool, Recruit};
 use crate::engine::budget;
 use crate::engine::contain::contain;
-use crate::engine::queue::{Backlog, run_queue};
-use crate::engine::sys::sync::atomic::AtomicUsize;
+use crate::engine::queue::RunQueue;
+use crate::engine::random::Seed;
 use crate::engine::sys::sync::atomic::Ordering::{AcqRel, Relaxed};
-use crate::engine::task::LiveTasks;
-use crate::engine::timer::{TimeDriver, nanos};
+use crate::engine::sys::sync::atomic::{AtomicBool, AtomicUsize};
+use crate::engine::timer::real_now;
+
+/// The slots in each lane of a worker's queue.
+const QUEUE_SLOTS: usize = 1024;
 
 pub(crate) fn next_runtime_id() -> NonZeroU64 {
     static RUNTIMES: AtomicU64 = AtomicU64::new(0);
@@ -40,86 +39,56 @@ pub(crate) fn next_runtime_id() -> NonZeroU64 {
 
 impl SchedulerRef {
     /// Builds a runtime and starts its threads. On failure nothing is left behind.
-    pub(crate) fn start(config: Config) -> io::Result<Self> {
-        let watch = lookout::watch(&config)?;
-        let has_lookout = watch.is_some();
-        let scheduler = Self::assemble(config, watch)?;
-        scheduler
-            .start_threads(has_lookout)
-            .inspect_err(|_| scheduler.shutdown(Duration::MAX))?;
+    pub(crate) fn launch(config: Config) -> io::Result<Self> {
+        let scheduler = Self::assemble(config)?;
+        (scheduler.start_threads()).inspect_err(|_| scheduler.shutdown(Duration::MAX))?;
         Ok(scheduler)
     }
 
-    /// Builds a runtime whose workers are all vacant.
-    pub(super) fn assemble(config: Config, watch: Option<super::watch::Watch>) -> io::Result<Self> {
-        let driver = Arc::new(Driver::default());
-        if config.enable_io {
-            driver.open(&config)?;
-        }
-        let time = Arc::new(TimeDriver::new(config.start_paused));
-        let max_slack = nanos(config.timer_slack).min(u32::MAX.into()) as u32;
+    /// Builds a runtime whose workers are all in their slots.
+    pub(super) fn assemble(config: Config) -> io::Result<Self> {
         let workers = config.workers();
-        let (queues, seats): (Vec<_>, Vec<_>) = (0..workers)
-            .map(|index| {
-                let (queue, stealer) = run_queue(workers > 1);
-                let parker = Arc::new(Parker::new(index, driver.clone()));
-                let seat = Seat {
-                    stealer,
-                    wheel: time.new_wheel(max_slack, parker.clone()),
-                    parker,
-                    live_tasks: LiveTasks::new(),
-                    vacancy: Default::default(),
-                    stats: Default::default(),
-                    pulse: Pulse::new(),
-                    stopwatch: Default::default(),
-                };
-                (queue, CachePadded::new(seat))
-            })
-            .unzip();
-        let only_seat = config.is_current_thread().then_some(0);
-        let scheduler = Scheduler {
-            id: next_runtime_id(),
-            time,
-            seats: seats.into(),
-            injector: Backlog::new().into(),
-            idle: Idle::new(workers, watch).into(),
-            driver,
-            patrol: Patrol::new(&config).into(),
-            outside: Default::default(),
-            pool: Pool::new(config.max_blocking_threads, config.thread_keep_alive).into(),
-            threads: Default::default(),
-            unretired: AtomicUsize::new(workers),
+        let queues: Vec<_> = (0..workers)
+            .map(|_| RunQueue::new(QUEUE_SLOTS, workers > 1))
+            .collect();
+        let shared = Arc::new(Shared::new(
             config,
-        };
-        let scheduler = Self::new(Arc::new(scheduler), only_seat);
+            queues.iter().map(|queue| queue.stealer().clone()),
+        )?);
+        let config = &shared.config;
+        let scheduler = Self(Arc::new(Scheduler {
+            id: next_runtime_id(),
+            // In a model no task's id may decide which list it enters.
+            shared: SharedRef::new(shared.clone(), cfg!(all(test, fusee_loom)).then_some(0)),
+            slots: (0..workers).map(|_| WorkerSlot::new()).collect(),
+            pool: Pool::new(config.max_blocking_threads, config.thread_keep_alive).into(),
+            threads: Arc::default(),
+            unretired: AtomicUsize::new(workers),
+            is_disowned: AtomicBool::new(false),
+            local_sets: Default::default(),
+        }));
         for (index, queue) in queues.into_iter().enumerate() {
-            let own = if only_seat.is_some() {
-                scheduler.clone()
+            let worker = Worker::new(SharedRef::new(shared.clone(), Some(index)), index, queue);
+            if config.is_current_thread() {
+                scheduler.leave_to_host(worker, config.shuffle.map(Seed::new));
             } else {
-                scheduler.branch(Some(index))
-            };
-            let worker = Worker::new(own, index, queue);
-            if only_seat.is_some() {
-                worker.return_to_host();
+                scheduler.slots[index].put(worker.into());
             }
-            scheduler.seats[index].vacancy.put(worker);
         }
         Ok(scheduler)
     }
 
-    fn start_threads(&self, has_lookout: bool) -> io::Result<()> {
-        for seat in 0..self.config.worker_threads.unwrap_or(0) {
-            self.start_thread(Some(Job::Worker(seat)))?;
+    fn start_threads(&self) -> io::Result<()> {
+        for worker in 0..self.config.worker_threads.unwrap_or(0) {
+            self.start_thread(Some(Job::Worker(worker)))?;
         }
-        if has_lookout {
-            let scheduler = self.branch(None);
-            self.threads.spawn(
-                thread::Builder::new().name("fusee-lookout".into()),
-                move || {
-                    let _entered = context::enter(&scheduler);
-                    scheduler.look_out();
-                },
-            )?;
+        if self.config.lookout_period().is_some() {
+            let scheduler = self.clone();
+            let builder = thread::Builder::new().name("fusee-lookout".into());
+            self.threads.spawn(builder, move || {
+                let _entered = context::enter(&scheduler);
+                scheduler.look_out();
+            })?;
         }
         Ok(())
     }
@@ -127,61 +96,103 @@ impl SchedulerRef {
     /// Starts a thread that does `first`, and then serves the pool.
     fn start_thread(&self, first: Option<Job>) -> io::Result<()> {
         let mut name = None;
-        contain(|| {
-            name = self
-                .config
-                .thread_name
-                .as_ref()
-                .map(|name| name().replace('\0', ""))
-        });
+        contain(|| name = (self.config.thread_name.as_ref()).map(|name| name().replace('\0', "")));
         let mut builder =
             thread::Builder::new().name(name.unwrap_or_else(|| "fusee-worker".into()));
         if let Some(size) = self.config.thread_stack_size {
             builder = builder.stack_size(size);
         }
-        let scheduler = self.branch(None);
+        let scheduler = self.clone();
         self.threads.spawn(builder, move || {
             let _entered = context::enter(&scheduler);
             scheduler.config.on_thread_start.call();
             let recruited = first.is_none();
             first.into_iter().for_each(|job| scheduler.run_job(job));
-            scheduler
-                .pool
-                .serve(recruited, &scheduler, |job| scheduler.run_job(job));
+            (scheduler.pool).serve(recruited, &scheduler, |job| scheduler.run_job(job));
             scheduler.config.on_thread_stop.call();
         })
     }
 
     pub(super) fn run_job(&self, job: Job) {
         match job {
-            Job::Blocking(task, _hold) => drop(task.run()),
-            Job::Worker(seat) => {
-                let worker = self.seats[seat].vacancy.take();
-                worker.into_iter().for_each(run_worker);
+            Job::Blocking(task, _hold) => {
+                // The last job may have forgotten a guard.
+                let _entered = context::enter(self);
+                task.run();
+            }
+            Job::Worker(index) => {
+                let unmanned = self.slots[index].take();
+                (unmanned.into_iter()).for_each(|unmanned| self.run_worker(unmanned.worker));
             }
         }
     }
 
-    /// Empties the wheels and closes the poller, once no task can run.
-    pub(super) fn close_drivers(&self) {
-        self.wheels().for_each(|wheel| self.time.shutdown(wheel));
-        self.driver.shutdown();
+    /// Runs a worker on this thread until shutdown, or until `block_in_place` hands it over.
+    fn run_worker(&self, worker: Worker) {
+        worker.take_up();
+        install(worker);
+        context::set_of_worker(Some(self.clone()));
+        let (_entered, _mode) = (context::enter(self), Mode::Async.enter());
+        budget::scope(|| {
+            on_worker(|worker| worker.maintain(real_now()));
+            // The flag is read after each wake, because waking consumes the unpark that announced it.
+            while run_tasks(self, || true) == Stop::Idle && !self.time.is_shutdown() {
+                on_worker(|worker| worker.park(None));
+            }
+        });
+        context::replace_hold(None);
+        context::set_of_worker(None);
+        if let Some(worker) = replace_installed(None).and_then(Rc::into_inner) {
+            self.retire(worker);
+        }
+    }
+
+    pub(super) fn retire(&self, worker: Worker) {
+        let injected = self.injector.close();
+        // Each starts at its own list, so that workers share the work.
+        let (before, from_own) = self.peers.split_at(worker.index());
+        for peer in from_own.iter().chain(before) {
+            peer.live_tasks.close();
+            // A stuck worker's tasks need not wait for it.
+            peer.stealer.clear();
+        }
+        drop(worker);
+        injected.for_each(drop);
+        from_own[0].heartbeat.rest();
+        self.count_retired();
+    }
+
+    /// Keeps the timers and the poller open until [`Self::count_retired`], if they still are.
+    pub(super) fn delay_closing(&self) -> bool {
+        let add = |count| (count > 0).then_some(count + 1);
+        self.unretired.fetch_update(Relaxed, Relaxed, add).is_ok()
+    }
+
+    pub(super) fn count_retired(&self) {
+        // AcqRel: the last worker sees all that the others did.
+        if self.unretired.fetch_sub(1, AcqRel) == 1 {
+            self.wheels().for_each(|wheel| self.time.shutdown(wheel));
+            self.sleep.driver().shutdown();
+            self.sleep.alarm().close();
+        }
+    }
+
+    /// Whether the workers have stopped serving the timers and the poller, which are still open.
+    pub(super) fn is_closing(&self) -> bool {
+        self.time.is_shutdown() && self.unretired.load(Relaxed) > 0
     }
 
     /// Stops the runtime, and waits up to `timeout` for its threads.
     pub(crate) fn shutdown(&self, timeout: Duration) {
-        if self.time.is_shutdown() {
+        if self.is_disowned.swap(true, Relaxed) {
             return;
         }
-        self.time.request_shutdown();
         let entered = context::enter(self);
-        self.unpark_all();
-        self.idle.close_alarm();
+        self.request_shutdown();
         drop(self.pool.close(self));
         // A worker that no thread runs cannot retire by itself.
-        for seat in &self.seats {
-            let worker = seat.vacancy.take();
-            worker.into_iter().for_each(Worker::retire);
+        for unmanned in self.slots.iter().filter_map(WorkerSlot::take) {
+            self.retire(unmanned.worker);
         }
         drop(entered);
         self.threads.join_all(timeout);
@@ -191,44 +202,5 @@ impl SchedulerRef {
 impl Recruit for SchedulerRef {
     fn recruit(&self) -> io::Result<()> {
         self.start_thread(None)
-    }
-}
-
-/// Runs a worker on this thread until shutdown, or until `block_in_place` hands it over.
-fn run_worker(worker: Box<Worker>) {
-    let scheduler = worker.scheduler.clone();
-    let _entered = context::enter(&scheduler);
-    let _mode = Mode::Async.enter();
-    worker.round.restart_lazily();
-    context::install_worker(worker);
-    budget::scope(|| {
-        // The flag is read after each wake, because waking consumes the unpark that announced it.
-        while run_tasks(&scheduler, usize::MAX) == Stop::Idle && !scheduler.time.is_shutdown() {
-            on_worker(|worker| worker.park(None));
-        }
-    });
-    context::hold_until_poll_ends(None);
-    context::remove_worker()
-        .into_iter()
-        .for_each(Worker::retire);
-}
-
-impl Worker {
-    #[allow(clippy::boxed_local, reason = "a worker only ever moves in its box")]
-    fn retire(self: Box<Self>) {
-        let scheduler = self.scheduler.clone();
-        let injected = scheduler.injector.close();
-        // Each starts at its own list, so that workers share the work.
-        let (before, from_own) = scheduler.seats.split_at(self.index);
-        for seat in from_own.iter().chain(before) {
-            seat.live_tasks.close();
-            // A stuck worker's tasks need not wait for it.
-            seat.stealer.steal_all(&mut Vec::new());
-        }
-        drop((self, injected));
-        // AcqRel: the last worker sees all that the others did.
-        if scheduler.unretired.fetch_sub(1, AcqRel) == 1 {
-            scheduler.close_drivers();
-        }
     }
 }

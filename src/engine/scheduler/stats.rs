@@ -1,68 +1,52 @@
-//! The scheduler's counters. They are statistics, so every access is relaxed.
+//! The scheduler's counters.
 
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use crate::engine::counter::{Counter, Histogram};
 
-use super::Scheduler;
-
-#[derive(Default)]
-pub(crate) struct Counter(AtomicU64);
-
-impl Counter {
-    #[inline]
-    pub(crate) fn get(&self) -> u64 {
-        self.0.load(Relaxed)
-    }
-
-    /// For a counter that one thread writes, and so needs no atomic instruction.
-    #[inline]
-    pub(super) fn add(&self, count: u64) {
-        self.0.store(self.get() + count, Relaxed);
-    }
-
-    /// For a counter that any thread writes.
-    pub(super) fn add_shared(&self) {
-        self.0.fetch_add(1, Relaxed);
-    }
-}
+const RECENT_POLLS: u64 = 256;
 
 /// Written by the thread that runs the worker.
 #[derive(Default)]
 pub(crate) struct WorkerStats {
     pub(crate) polls: Counter,
+    pub(crate) scheduled: Counter,
+    pub(crate) spawned: Counter,
+    pub(crate) finished: Counter,
+    pub(crate) busy_nanos: Counter,
+    /// About how long the last [`RECENT_POLLS`] took.
+    recent_nanos: Counter,
+    pub(crate) forced_yields: Counter,
+    pub(crate) steals: Counter,
     pub(crate) stolen: Counter,
     pub(crate) rescues: Counter,
     /// Odd while the worker is parked.
     pub(crate) parks_and_unparks: Counter,
-    pub(crate) busy_nanos: Counter,
-    pub(super) spawned: Counter,
-    pub(super) finished: Counter,
+    /// Parks with no poll since the one before.
+    pub(crate) needless_wakes: Counter,
+    pub(crate) poll_times: Histogram,
+}
+
+impl WorkerStats {
+    pub(super) fn record_round(&self, polls: u64, nanos: u64) {
+        self.polls.add(polls);
+        self.busy_nanos.add(nanos);
+        if polls > 0 {
+            let kept = self.recent_nanos.get() * RECENT_POLLS.saturating_sub(polls) / RECENT_POLLS;
+            self.recent_nanos.set(kept + nanos);
+        }
+    }
+
+    /// A moving average.
+    pub(crate) fn nanos_a_poll(&self) -> u64 {
+        // The first polls have no earlier ones to be averaged with.
+        let weight = 1.0 - (-(self.polls.get() as f64) / RECENT_POLLS as f64).exp();
+        (self.recent_nanos.get() as f64 / (weight * RECENT_POLLS as f64).max(1.0)) as u64
+    }
 }
 
 /// Written by threads that run no worker.
 #[derive(Default)]
-pub(super) struct OutsideStats {
-    pub(super) spawned: Counter,
-    pub(super) finished: Counter,
-}
-
-impl Scheduler {
-    pub(crate) fn alive_tasks(&self) -> usize {
-        if self.time.is_shutdown() {
-            return 0;
-        }
-        let workers = |counter: fn(&WorkerStats) -> &Counter| -> u64 {
-            self.seats
-                .iter()
-                .map(|seat| counter(&seat.stats).get())
-                .sum()
-        };
-        let finished = workers(|stats| &stats.finished) + self.outside.finished.get();
-        let spawned = workers(|stats| &stats.spawned) + self.outside.spawned.get();
-        spawned.saturating_sub(finished) as usize
-    }
-
-    pub(crate) fn injected_tasks(&self) -> usize {
-        self.injector.len()
-    }
+pub(crate) struct OutsideStats {
+    pub(crate) woken: Counter,
+    pub(crate) spawned: Counter,
+    pub(crate) finished: Counter,
 }

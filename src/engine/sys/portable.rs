@@ -26,7 +26,9 @@ impl Alarm {
 
     /// Starts as if after a delay. Returns false where that is not possible.
     pub(crate) fn start_later(&self, _delay: Duration, _period: Duration) -> bool {
-        false
+        // In a model time stands still, so an alarm that is set ahead is as good as stopped.
+        self.stop();
+        cfg!(all(test, fusee_loom))
     }
 
     pub(crate) fn stop(&self) {

@@ -5,17 +5,25 @@ use std::num::NonZeroU64;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::engine::label::Identity;
 use crate::engine::sys::sync::thread_local;
 
 /// Ids go to threads in blocks of this many, so that spawning writes no shared line.
 const BLOCK: u64 = 1 << 10;
 
-thread_local! {
-    /// The id of the running task, or zero, plus [`WOKE_ITSELF`].
-    static RUNNING: Cell<u64> = const { Cell::new(0) };
+/// What this thread is doing with the task that it runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Step {
+    Polling,
+    /// Polling, and the task has called `wake_by_ref` on itself.
+    Yielding,
+    /// Dropping its future or its output.
+    Dropping,
 }
 
-const WOKE_ITSELF: u64 = 1 << 63;
+thread_local! {
+    static RUNNING: Cell<(Option<Identity>, Step)> = const { Cell::new((None, Step::Polling)) };
+}
 
 #[inline]
 pub(super) fn next_id() -> NonZeroU64 {
@@ -32,35 +40,35 @@ pub(super) fn next_id() -> NonZeroU64 {
     NonZeroU64::MIN.saturating_add(last)
 }
 
-/// The id of the task whose future or destructor this thread is running.
+/// The task whose future or destructor this thread is running.
 #[inline]
+pub(super) fn current() -> Option<Identity> {
+    RUNNING.with(Cell::get).0
+}
+
 pub(crate) fn current_id() -> Option<NonZeroU64> {
-    NonZeroU64::new(RUNNING.with(Cell::get) & !WOKE_ITSELF)
+    current().map(Identity::id)
 }
 
-/// Runs `work`, which must not unwind, as task `id`. Also returns whether the task woke itself.
+/// Whether this thread is in a destructor of a task's future or output.
+pub(crate) fn is_dropping() -> bool {
+    RUNNING.with(Cell::get).1 == Step::Dropping
+}
+
+/// Runs `work`, which must not unwind, as `task`. Also returns the step that it ended in.
 #[inline(always)]
-pub(super) fn run_as<R>(id: NonZeroU64, work: impl FnOnce() -> R) -> (R, bool) {
-    let outer = RUNNING.with(|running| running.replace(id.get()));
+pub(super) fn run_as<R>(task: Identity, step: Step, work: impl FnOnce() -> R) -> (R, Step) {
+    let outer = RUNNING.with(|running| running.replace((Some(task), step)));
     let result = work();
-    (
-        result,
-        RUNNING.with(|running| running.replace(outer)) & WOKE_ITSELF != 0,
-    )
+    (result, RUNNING.with(|running| running.replace(outer)).1)
 }
 
-/// Whether this thread is running as task `id`.
+/// Records a wake of `task` if this thread is polling it, which needs no atomic instruction.
 #[inline]
-pub(super) fn is_running(id: NonZeroU64) -> bool {
-    current_id() == Some(id)
-}
-
-/// Records a wake of task `id` if this thread is running it, which needs no atomic instruction.
-#[inline]
-pub(super) fn wake_if_running(id: NonZeroU64) -> bool {
-    let woke_itself = is_running(id);
-    if woke_itself {
-        RUNNING.with(|running| running.set(id.get() | WOKE_ITSELF));
+pub(super) fn wake_if_polling(task: Identity) -> bool {
+    let is_polling = current() == Some(task) && !is_dropping();
+    if is_polling {
+        RUNNING.with(|running| running.set((Some(task), Step::Yielding)));
     }
-    woke_itself
+    is_polling
 }

@@ -1,19 +1,26 @@
 //! A task: one allocation that holds a future, then its output. This module knows no worker.
 //!
-//! Four kinds of reference count towards it: a [`Runnable`] while it is queued, a [`Join`], an
-//! [`Abort`] (which is also what [`LiveTasks`] holds), and wakers. `state` has the protocol.
+//! Four kinds of reference count towards it: a [`Runnable`] while it is queued, a [`Join`], a
+//! [`TaskRef`] (which aborts it, and is what [`LiveTasks`] holds), and wakers. `state` has the
+//! protocol.
 
 mod cell;
 mod current;
-mod handles;
+mod header;
+mod join;
 mod live;
 #[cfg(all(test, fusee_loom))]
 mod models;
+mod runnable;
 mod state;
-mod thread_bound;
+mod thread_key;
+mod waker;
 
-pub(crate) use cell::{Failure, Schedule, is_task_waker};
-pub(crate) use current::current_id;
-pub(crate) use handles::{Abort, Join, Ran, Runnable, is_large, new, new_local};
+pub(crate) use cell::{Origin, Schedule, new, new_local};
+pub(crate) use current::{current_id, is_dropping};
+pub(crate) use header::{Failure, Name, Record, Status, TaskRef};
+pub(crate) use join::Join;
 pub(crate) use live::LiveTasks;
-pub(crate) use thread_bound::ThreadKey;
+pub(crate) use runnable::{Ran, Runnable};
+pub(crate) use thread_key::ThreadKey;
+pub(crate) use waker::is_task_waker;

@@ -15,8 +15,8 @@ use loom::sync::atomic::AtomicBool;
 use loom::sync::atomic::Ordering::Relaxed;
 use loom::thread::JoinHandle;
 
-use super::state::LOAN;
-use super::{Failure, Join, LiveTasks, Ran, Runnable, Schedule};
+use super::state::RESERVE;
+use super::{Failure, Join, LiveTasks, Origin, Ran, Runnable, Schedule};
 use crate::engine::modelling::{Tally, check, spawn};
 
 /// Memory whose accesses loom checks for races. They read and write nothing.
@@ -55,7 +55,7 @@ struct Rig {
 
 impl Schedule for Arc<Rig> {
     fn schedule(mut task: Runnable<Self>) {
-        while let Ran::Yielded(again) = task.run() {
+        while let Ran::Yielded(again) | Ran::Woken(again) = task.run() {
             task = again;
         }
     }
@@ -118,7 +118,7 @@ fn new_task(yields: usize, waker: &Arc<OnceLock<Waker>>) -> (Arc<Rig>, Task, Joi
         yields,
         waker: Arc::downgrade(waker),
     };
-    let (task, join) = super::new(probe, rig.clone(), Location::caller());
+    let (task, join) = super::new(probe, rig.clone(), Origin::at(Location::caller()));
     (rig, task, join)
 }
 
@@ -139,7 +139,7 @@ fn waiting(yields: usize) -> (Arc<Rig>, Waker, Join<Output>) {
 impl Rig {
     fn new() -> Arc<Self> {
         Arc::new(Self {
-            live_tasks: LiveTasks::new(),
+            live_tasks: LiveTasks::default(),
             may_finish: AtomicBool::new(false),
             allocation: Tracked::new(),
             futures_dropped: Tally::default(),
@@ -308,7 +308,7 @@ fn the_last_of_three_references_frees_the_task() {
 
 /// The first poll takes `clones` of its waker, keeps all but one for the second, and returns one
 /// of those as its output.
-fn a_loan_against_another_thread(clones: u32) {
+fn a_reserve_against_another_thread(clones: u32) {
     check(4, move || {
         let rig = Rig::new();
         let (scheduler, thread) = (rig.clone(), Arc::new(std::sync::Mutex::new(None)));
@@ -322,7 +322,7 @@ fn a_loan_against_another_thread(clones: u32) {
             *started.lock().unwrap() = Some(other);
             Poll::Pending
         });
-        let (task, join) = super::new(future, rig.clone(), Location::caller());
+        let (task, join) = super::new(future, rig.clone(), Origin::at(Location::caller()));
         Schedule::schedule(task);
         rig.allocation.read();
         drop(join);
@@ -333,14 +333,73 @@ fn a_loan_against_another_thread(clones: u32) {
 }
 
 #[test]
-fn wakers_from_the_loan_count_like_any_others() {
-    // The list of live tasks takes one more, and the last keeps the loan open.
-    a_loan_against_another_thread(LOAN - 2);
+fn wakers_from_the_reserve_count_like_any_others() {
+    // The list of live tasks takes one more, and the last keeps the reserve open.
+    a_reserve_against_another_thread(RESERVE - 2);
 }
 
 #[test]
-fn wakers_beyond_the_loan_count_like_any_others() {
-    a_loan_against_another_thread(LOAN + 1);
+fn wakers_beyond_the_reserve_count_like_any_others() {
+    a_reserve_against_another_thread(RESERVE + 1);
+}
+
+#[test]
+fn a_reserve_that_has_doubled_is_returned_and_no_more() {
+    check(4, || {
+        let rig = Rig::new();
+        let clones = Arc::new(std::sync::Mutex::new(Vec::new()));
+        let kept = clones.clone();
+        let future = poll_fn(move |cx| {
+            let mut kept = kept.lock().unwrap();
+            if kept.is_empty() {
+                kept.extend((0..RESERVE + 3).map(|_| cx.waker().clone()));
+                return Poll::Pending;
+            }
+            kept.clear();
+            Poll::Ready(())
+        });
+        let (task, join) = super::new(future, rig.clone(), Origin::at(Location::caller()));
+        Schedule::schedule(task);
+        let [first, second] = [(); 2].map(|()| clones.lock().unwrap().pop().unwrap());
+        let holder = rig.clone();
+        let holder = spawn(move || {
+            holder.allocation.read();
+            assert_eq!(holder.freed.get(), 0);
+            drop(second);
+        });
+        drop(join);
+        first.wake();
+        holder.join().unwrap();
+        assert_eq!(rig.freed.get(), 1);
+    });
+}
+
+#[test]
+fn reading_the_list_outlasts_a_task_that_leaves_it() {
+    check(4, || {
+        let (rig, waker, join) = waiting(0);
+        let neighbours = [(); 2].map(|()| {
+            let origin = Origin::at(Location::caller());
+            super::new(std::future::pending::<()>(), rig.clone(), origin)
+        });
+        let [middle, newest] = neighbours.map(|(task, join)| {
+            Schedule::schedule(task);
+            join
+        });
+        let stayers = [join.task().id(), newest.task().id()];
+        let leaver = spawn(move || middle.task().abort());
+        let mut records = Vec::new();
+        rig.live_tasks.read(&mut records);
+        let ids: Vec<_> = records
+            .iter()
+            .map(|record| record.label.identity.id())
+            .collect();
+        assert!(stayers.iter().all(|id| ids.contains(id)));
+        leaver.join().unwrap();
+        rig.live_tasks.close();
+        drop((waker, join, newest));
+        assert_eq!(rig.freed.get(), 3);
+    });
 }
 
 #[test]

@@ -14,8 +14,8 @@
 //! The join waker's slot is the join handle's while JOIN_WAKER is clear. While it is set, the slot
 //! is full and read-only, and whoever sets COMPLETE takes the waker.
 //!
-//! A claim takes [`LOAN`] extra references in the same instruction, and returns what is left of them
-//! in the one that ends it. In between, a task clones and drops its own waker out of the loan, with
+//! A claim takes a [`RESERVE`] of references in the same instruction, and returns what is left in
+//! the one that ends it. In between, a task clones and drops its own waker out of the reserve, with
 //! no atomic instruction.
 //!
 //! Every transition is one read-modify-write with `AcqRel`, so each side sees all that the other
@@ -23,7 +23,7 @@
 //! how the next poll sees what the waker did.
 //!
 //! `models` races a wake, an abort and shutdown against a poll, a yield and completion; the join
-//! handle and its waker against completion; and wakers from the loan against other threads'.
+//! handle and its waker against completion; and wakers from the reserve against other threads'.
 
 use crate::engine::sys::sync::atomic::AtomicUsize;
 use crate::engine::sys::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
@@ -38,8 +38,8 @@ const JOIN_WAKER: usize = 1 << 5;
 const LISTED: usize = 1 << 6;
 const REFERENCE: usize = 1 << 7;
 
-pub(super) const LOAN: u32 = if cfg!(all(test, fusee_loom)) { 5 } else { 256 };
-const CLAIM: usize = CLAIMED + LOAN as usize * REFERENCE;
+pub(super) const RESERVE: u32 = if cfg!(all(test, fusee_loom)) { 5 } else { 256 };
+const CLAIM: usize = CLAIMED + RESERVE as usize * REFERENCE;
 
 pub(super) struct State(AtomicUsize);
 
@@ -99,6 +99,7 @@ impl State {
         loop {
             let (next, outcome) = step(word);
             let Some(next) = next else { return outcome };
+            abort_on_overflow(next);
             match self.0.compare_exchange_weak(word, next, AcqRel, Acquire) {
                 Ok(_) => return outcome,
                 Err(changed) => word = changed,
@@ -111,6 +112,10 @@ impl State {
         self.0.load(Acquire) & COMPLETE != 0
     }
 
+    pub(super) fn is_waiting(&self) -> bool {
+        is_waiting(self.0.load(Acquire))
+    }
+
     pub(super) fn is_listed(&self) -> bool {
         self.0.load(Acquire) & LISTED != 0
     }
@@ -121,15 +126,15 @@ impl State {
         abort_on_overflow(self.0.fetch_add(REFERENCE, Relaxed));
     }
 
-    /// Brings a claimant's `loan`, which has run out or doubled, back to [`LOAN`].
+    /// Brings a claimant's `reserve`, which has run out or doubled, back to [`RESERVE`].
     #[cold]
-    pub(super) fn restore_loan(&self, loan: u32) -> u32 {
-        let change = (LOAN as usize)
-            .wrapping_sub(loan as usize)
+    pub(super) fn restore_reserve(&self, reserve: u32) -> u32 {
+        let change = (RESERVE as usize)
+            .wrapping_sub(reserve as usize)
             .wrapping_mul(REFERENCE);
         // Relaxed: the claimant keeps a reference, and releases that one in order.
         abort_on_overflow(self.0.fetch_add(change, Relaxed));
-        LOAN
+        RESERVE
     }
 
     /// Releases `count` references. Returns true if the caller must free the task.

@@ -9,6 +9,7 @@ use super::estimate;
 use super::lease::{OwnedWheel, WheelOwner};
 use super::wheel::BATCH;
 use crate::engine::contain::wake_all;
+use crate::engine::random;
 use crate::engine::sys::sync::atomic::AtomicBool;
 use crate::engine::sys::sync::atomic::Ordering::{Acquire, Release};
 
@@ -64,6 +65,7 @@ impl TimeDriver {
         fired.reserve(BATCH);
         for _ in 0..BATCHES {
             let next_wake = wheel.with_wheel(|wheel| wheel.expire(now, fired));
+            random::shuffle_if_seeded(fired);
             wake_all(fired);
             if next_wake > now {
                 return next_wake;

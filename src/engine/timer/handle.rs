@@ -157,7 +157,7 @@ impl Timer {
             Phase::Elapsed => return Poll::Ready(Ok(())),
             Phase::Yielding => {
                 this.phase = Phase::Idle;
-                waker.wake_by_ref();
+                crate::engine::budget::give_way(waker);
                 return Poll::Pending;
             }
         }

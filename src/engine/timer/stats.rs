@@ -1,13 +1,13 @@
 //! What a wheel counts, under the lock that it holds anyway.
 
+use crate::engine::counter::{BUCKETS, bucket_of};
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct TimerStats {
     pub(crate) armed: u64,
     pub(crate) cancelled: u64,
     pub(crate) fired: u64,
-    /// Bucket `i` counts timers that fired less than `2^i` µs late and fit no earlier bucket. The
-    /// last takes all the rest.
-    pub(crate) lateness: [u64; 24],
+    pub(crate) lateness: [u64; BUCKETS],
 }
 
 impl TimerStats {
@@ -25,8 +25,7 @@ impl TimerStats {
     }
 
     pub(super) fn record_fired(&mut self, nanos_late: u64) {
-        let bucket = (u64::BITS - (nanos_late / 1_000).leading_zeros()) as usize;
-        self.lateness[bucket.min(self.lateness.len() - 1)] += 1;
+        self.lateness[bucket_of(nanos_late)] += 1;
         self.fired += 1;
     }
 }

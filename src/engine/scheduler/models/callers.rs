@@ -5,8 +5,9 @@ use std::panic::Location;
 use std::pin::pin;
 
 use super::{Event, Rig, config, spawn_here};
+use crate::engine::local_set::LocalTasks;
 use crate::engine::modelling::{check_closely, spawn};
-use crate::engine::scheduler::LocalTasks;
+use crate::engine::task::{self, Origin};
 
 fn wake_against_a_caller(may_drive: bool) {
     check_closely(3, move || {
@@ -27,6 +28,23 @@ fn a_wake_reaches_a_caller_that_is_falling_asleep() {
 #[test]
 fn a_wake_reaches_a_caller_that_is_parking_its_worker() {
     wake_against_a_caller(true);
+}
+
+#[test]
+fn a_late_wake_of_a_reused_waker_loses_no_wake_of_the_next_call() {
+    check_closely(3, || {
+        let rig = Rig::parked(config(Some(1)));
+        let take_waker = poll_fn(|cx| std::task::Poll::Ready(cx.waker().clone()));
+        let old = rig.scheduler.block_on(pin!(take_waker), true);
+        let (event, awaited) = Event::pair();
+        let waker = spawn(move || {
+            old.wake();
+            event.happen();
+        });
+        rig.scheduler.block_on(pin!(awaited.wait()), true);
+        waker.join().unwrap();
+        rig.finish();
+    });
 }
 
 #[test]
@@ -53,7 +71,8 @@ fn a_wake_from_another_thread_reaches_a_local_task() {
         // The first wake takes the set's waker, so the second may find none.
         let events = [(); 2].map(|()| {
             let (event, awaited) = Event::pair();
-            tasks.spawn(awaited.wait(), Location::caller());
+            let origin = Origin::at(Location::caller());
+            tasks.start(task::new_local(awaited.wait(), tasks.task_home(), origin).0);
             event
         });
         let waker = spawn(move || events.iter().for_each(|event| event.happen()));

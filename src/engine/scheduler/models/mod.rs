@@ -20,11 +20,11 @@ use loom::sync::atomic::AtomicBool;
 use loom::sync::atomic::Ordering::Relaxed;
 use loom::thread::JoinHandle;
 
-use super::spawn::Job;
-use super::{Config, SchedulerRef, context, lookout};
+use super::handle::Job;
+use super::{Config, Peer, SchedulerRef, context};
+use crate::engine::label::Priority;
 use crate::engine::modelling::{Gate, spawn};
-use crate::engine::sys::Alarm;
-use crate::engine::task::Join;
+use crate::engine::task::{self, Join, Origin};
 use crate::engine::timer::Timer;
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -50,27 +50,26 @@ fn paused(workers: usize) -> Config {
 
 /// A runtime with no lookout thread.
 struct Rig {
-    /// It has a seat, so no task id or thread key decides which list or wheel is used.
     scheduler: SchedulerRef,
-    alarm: Option<Arc<Alarm>>,
     workers: Vec<JoinHandle<()>>,
 }
 
 impl Rig {
     /// The workers are on their way to their first park.
     fn starting(config: Config) -> Self {
-        let watch = lookout::watch(&config).unwrap();
-        let alarm = watch.as_ref().map(|watch| watch.alarm.clone());
-        let seats = 0..config.worker_threads.unwrap_or(0);
-        let scheduler = SchedulerRef::assemble(config, watch).unwrap();
-        let start = |seat| {
+        Self::start(SchedulerRef::assemble(config).unwrap())
+    }
+
+    fn start(scheduler: SchedulerRef) -> Self {
+        let start = |worker| {
             let scheduler = scheduler.clone();
-            spawn(move || scheduler.run_job(Job::Worker(seat)))
+            spawn(move || scheduler.run_job(Job::Worker(worker)))
         };
         Self {
-            workers: seats.map(start).collect(),
-            scheduler: scheduler.branch(Some(0)),
-            alarm,
+            workers: (0..scheduler.config.worker_threads.unwrap_or(0))
+                .map(start)
+                .collect(),
+            scheduler,
         }
     }
 
@@ -84,12 +83,12 @@ impl Rig {
     }
 
     fn wait_for_parked(&self, workers: usize) {
-        let is_parked = |seat: &super::Seat| seat.stats.parks_and_unparks.get() % 2 == 1;
-        let seats = &self.scheduler.seats;
+        let is_parked = |peer: &Peer| peer.stats.parks_and_unparks.get() % 2 == 1;
+        let peers = &self.scheduler.peers;
         // A worker that has been woken still looks parked until it has had a turn.
         loop {
-            (0..seats.len()).for_each(|_| loom::thread::yield_now());
-            if seats.iter().filter(|seat| is_parked(seat)).count() == workers {
+            (0..peers.len()).for_each(|_| loom::thread::yield_now());
+            if peers.iter().filter(|peer| is_parked(peer)).count() == workers {
                 // Or loom would still count this thread as yielding, and put it last from now on.
                 return loom::thread::current().unpark();
             }
@@ -103,7 +102,7 @@ impl Rig {
             future.await;
             done.open();
         };
-        self.scheduler.clone().spawn(task, Location::caller());
+        spawn_on(&self.scheduler, Priority::Normal, task);
         gate
     }
 
@@ -146,7 +145,21 @@ fn race_is_over() {
 }
 
 fn spawn_here(future: impl Future<Output = ()> + Send + 'static) -> Join<()> {
-    context::current().spawn(future, Location::caller())
+    spawn_on(&context::current(), Priority::Normal, future)
+}
+
+fn spawn_on(
+    scheduler: &SchedulerRef,
+    priority: Priority,
+    future: impl Future<Output = ()> + Send + 'static,
+) -> Join<()> {
+    let origin = Origin {
+        priority,
+        ..Origin::at(Location::caller())
+    };
+    let (task, join) = task::new(future, scheduler.task_home(), origin);
+    scheduler.start(task);
+    join
 }
 
 async fn sleep(length: Duration) {

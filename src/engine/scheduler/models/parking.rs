@@ -4,10 +4,12 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::Waker;
 
-use super::{Event, HOUR, Rig, config, paused, race_is_over, set_up, spawn_here};
+use super::{
+    Event, HOUR, Priority, Rig, config, paused, race_is_over, set_up, spawn_here, spawn_on,
+};
 use crate::engine::modelling::{Gate, check_closely};
 use crate::engine::scheduler::context;
-use crate::engine::scheduler::idle::Need;
+use crate::engine::scheduler::sleep::Need;
 use crate::engine::timer::Timer;
 
 #[test]
@@ -15,6 +17,36 @@ fn a_parking_worker_runs_a_new_task() {
     check_closely(3, || {
         let rig = Rig::starting(config(Some(1)));
         rig.run(async {}).wait();
+        rig.finish();
+    });
+}
+
+#[test]
+fn a_parking_worker_runs_a_new_task_of_another_priority() {
+    for priority in [Priority::High, Priority::Low] {
+        check_closely(3, move || {
+            let rig = Rig::starting(config(Some(1)));
+            let (arrival, meeting) = Gate::pair();
+            spawn_on(&rig.scheduler, priority, arrive(arrival));
+            meeting.wait();
+            rig.finish();
+        });
+    }
+}
+
+#[test]
+fn a_parking_worker_takes_the_high_child_of_a_blocked_task() {
+    check_closely(3, || {
+        let rig = Rig::parked(config(Some(2)));
+        let parent = set_up(|| {
+            rig.run(async {
+                let (scheduler, (arrival, meeting)) = (context::current(), Gate::pair());
+                scheduler.sleep.unpark_all();
+                spawn_on(&scheduler, Priority::High, arrive(arrival));
+                meeting.wait();
+            })
+        });
+        parent.wait();
         rig.finish();
     });
 }
@@ -37,7 +69,7 @@ fn a_parking_worker_fires_a_remotely_armed_timer() {
     check_closely(3, || {
         let rig = Rig::starting(paused(1));
         let (gate, fired) = Gate::pair();
-        let timer = pin!(Timer::after(rig.scheduler.seats[0].wheel.reference(), HOUR));
+        let timer = pin!(Timer::after(rig.scheduler.peers[0].wheel.reference(), HOUR));
         assert!(timer.poll(&Waker::from(gate)).is_pending());
         fired.wait();
         rig.finish();
@@ -73,8 +105,8 @@ fn a_napping_worker_comes_for_the_child_of_a_blocked_task() {
         let rig = Rig::parked(config(Some(2)));
         let parent = set_up(|| {
             rig.run(async {
-                // It wakes the other worker for nothing, which makes that one patient.
-                context::current().notify(Need::Share);
+                // It wakes the other worker for nothing, which makes that one nap.
+                context::current().sleep.notify(Need::Share);
                 wait_for_a_child();
             })
         });
@@ -89,7 +121,7 @@ fn a_parking_worker_steals_the_child_of_a_blocked_task() {
         let rig = Rig::parked(config(Some(2)));
         let parent = set_up(|| {
             rig.run(async {
-                context::current().unpark_all();
+                context::current().sleep.unpark_all();
                 wait_for_a_child();
             })
         });

@@ -3,10 +3,11 @@
 //! The model's own thread plays the lookout, and tells it the time.
 
 use std::sync::Arc;
+use std::task::Waker;
 
-use super::{Config, Event, HOUR, Rig, config, race_is_over, set_up};
+use super::{Config, Event, HOUR, Rig, SchedulerRef, config, race_is_over, set_up};
 use crate::engine::modelling::{Gate, Tally, check_closely, spawn};
-use crate::engine::timer::{nanos, real_now};
+use crate::engine::timer::{Timer, nanos, real_now};
 
 fn rescuing() -> Config {
     Config {
@@ -17,12 +18,17 @@ fn rescuing() -> Config {
 
 impl Rig {
     fn alarm_runs(&self) -> bool {
-        self.alarm.as_ref().unwrap().is_running()
+        self.scheduler.sleep.alarm().is_running()
+    }
+
+    fn review_alarm(&self) {
+        let sleep = &self.scheduler.sleep;
+        sleep.alarm().review(sleep.idle(), real_now());
     }
 
     /// The lookout reviews the alarm, which must run once the worker beside `blocked` has parked.
     fn review_alarm_beside(self, blocked: &Gate) {
-        self.scheduler.idle.review_alarm(real_now());
+        self.review_alarm();
         self.wait_for_parked(1);
         assert!(self.alarm_runs());
         race_is_over();
@@ -45,7 +51,7 @@ fn the_alarm_runs_after_a_worker_parks_beside_a_busy_one() {
 fn the_alarm_runs_after_a_worker_wakes_beside_a_parked_one() {
     check_closely(2, || {
         let rig = Rig::parked(rescuing());
-        rig.scheduler.idle.review_alarm(real_now());
+        rig.review_alarm();
         assert!(!rig.alarm_runs());
         let stays = rig.block_worker(async {});
         // The worker starts it, since a lookout with no alarm never wakes to.
@@ -55,12 +61,72 @@ fn the_alarm_runs_after_a_worker_wakes_beside_a_parked_one() {
 }
 
 #[test]
+fn an_alarm_that_is_set_ahead_is_brought_forward_by_a_worker_that_wakes_early() {
+    check_closely(2, || {
+        let scheduler = SchedulerRef::assemble(rescuing()).unwrap();
+        let mut timers = [0, 1].map(|worker| {
+            Box::pin(Timer::after(
+                scheduler.peers[worker].wheel.reference(),
+                HOUR,
+            ))
+        });
+        let rig = set_up(|| {
+            (timers.iter_mut())
+                .for_each(|timer| assert!(timer.as_mut().poll(Waker::noop()).is_pending()));
+            let rig = Rig::start(scheduler);
+            rig.wait_for_parked(2);
+            rig
+        });
+        assert!(!rig.alarm_runs());
+        let stays = rig.block_worker(async {});
+        assert!(rig.alarm_runs());
+        rig.review_alarm_beside(&stays);
+    });
+}
+
+#[test]
+fn a_parked_worker_fires_the_timer_of_a_stuck_one() {
+    for comes_back in [false, true] {
+        check_closely(2, move || {
+            // Only a paused clock can move in a model.
+            let rig = Rig::parked(Config {
+                start_paused: true,
+                ..rescuing()
+            });
+            let (gate, fired) = Gate::pair();
+            let (release, stuck) = Gate::pair();
+            set_up(|| {
+                let (entry, entered) = Gate::pair();
+                rig.run(async move {
+                    let mut timer = Box::pin(Timer::after(super::context::wheel(), HOUR));
+                    assert!(timer.as_mut().poll(&Waker::from(gate)).is_pending());
+                    entry.open();
+                    stuck.wait();
+                    std::future::pending().await
+                });
+                entered.wait();
+                rig.wait_for_parked(1);
+                rig.scheduler.time.advance_by(2 * HOUR);
+            });
+            rig.scheduler.look_once(real_now() + nanos(HOUR));
+            if comes_back {
+                release.open();
+            }
+            fired.wait();
+            race_is_over();
+            release.open();
+            rig.finish();
+        });
+    }
+}
+
+#[test]
 fn shutdown_ends_the_lookout() {
     check_closely(2, || {
         let rig = Rig::parked(rescuing());
         let scheduler = rig.scheduler.clone();
         let lookout = spawn(move || scheduler.look_out());
-        rig.scheduler.idle.close_alarm();
+        rig.scheduler.sleep.alarm().close();
         lookout.join().unwrap();
         rig.finish();
     });

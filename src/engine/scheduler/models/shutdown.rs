@@ -1,12 +1,12 @@
 //! Shutdown against spawning, waking, arming and parking.
 
-use std::panic::Location;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
 use super::{Event, HOUR, Rig, config, set_up, sleep, spawn_here};
+use super::{Priority, spawn_on};
 use crate::engine::modelling::{Tally, check_closely, spawn};
 use crate::engine::scheduler::context;
 use crate::engine::timer::{ShutDown, Timer};
@@ -45,7 +45,7 @@ fn a_task_spawned_during_shutdown_is_dropped_inside_its_runtime() {
         let rig = Rig::parked(config(Some(1)));
         let (future, drops) = endless(async {});
         let scheduler = rig.scheduler.clone();
-        let spawner = spawn(move || scheduler.spawn(future, Location::caller()));
+        let spawner = spawn(move || spawn_on(&scheduler, Priority::Normal, future));
         rig.shut_down();
         assert!(spawner.join().unwrap().task().is_finished());
         assert_eq!(drops.get(), 1);
@@ -96,7 +96,7 @@ fn a_timer_armed_from_outside_during_shutdown_learns_of_it() {
         let rig = Rig::parked(config(Some(1)));
         // It keeps the wheel's lease from ending, which would wake the timer too.
         let scheduler = rig.scheduler.clone();
-        let mut timer = pin!(Timer::after(scheduler.seats[0].wheel.reference(), HOUR));
+        let mut timer = pin!(Timer::after(scheduler.peers[0].wheel.reference(), HOUR));
         let owner = spawn(|| rig.shut_down());
         let (wakes, waker) = Tally::with_waker();
         let first = timer.as_mut().poll(&waker);

@@ -4,7 +4,7 @@ use std::pin::pin;
 
 use super::{Event, HOUR, Rig, config, paused, set_up, sleep};
 use crate::engine::modelling::{check_closely, spawn};
-use crate::engine::scheduler::auto_advance::Hold;
+use crate::engine::scheduler::Hold;
 use crate::engine::scheduler::{Config, context};
 
 /// Awaits `event`, which must take no time.
@@ -12,7 +12,7 @@ async fn at_once(event: impl Future<Output = ()>) {
     let scheduler = context::current();
     let start = scheduler.time.now();
     event.await;
-    assert_eq!(scheduler.idle.quiet(), None);
+    assert_eq!(scheduler.sleep.idle().quiet(), None);
     assert_eq!(scheduler.time.now(), start);
 }
 
@@ -29,7 +29,7 @@ fn wake_then_release(workers: usize, preemptions: usize) {
         });
         if workers == 1 {
             // It is on its way to the decision. Of two, the hold's release sends one there.
-            rig.scheduler.unpark_all();
+            rig.scheduler.sleep.unpark_all();
         }
         event.happen();
         drop(hold);

@@ -1,0 +1,93 @@
+//! How a worker delivers I/O events and timers.
+//!
+//! I/O goes first, so that a reply which came in time beats its timeout. Normally the last look at
+//! the poller is recent enough, or another worker is waiting in it. A timer that is overdue shows a
+//! stall, which that worker may have shared, so it fires only after a complete look.
+
+use std::cell::Cell;
+use std::task::Waker;
+
+use super::round::ROUND;
+use crate::engine::contain::wake_all;
+use crate::engine::scheduler::shared::Shared;
+use crate::engine::timer::{OwnedWheel, Tick, real_now};
+
+const OVERDUE: u64 = 500_000;
+/// How long to wait for the holder of the driver lock, which may have lost its core.
+const LONGEST_WAIT: u64 = 20_000_000;
+
+#[derive(Default)]
+pub(super) struct Events {
+    /// When maintenance next polls for I/O.
+    io_due_at: Cell<Tick>,
+    is_delivering: Cell<bool>,
+    wakers: Cell<Vec<Waker>>,
+}
+
+impl Events {
+    /// Whether a wake comes from a timer or from I/O, whose tasks keep their order.
+    #[inline]
+    pub(super) fn is_delivering(&self) -> bool {
+        self.is_delivering.get()
+    }
+
+    /// Wakes what `collect` leaves in the buffer.
+    pub(super) fn deliver<R>(&self, collect: impl FnOnce(&mut Vec<Waker>) -> R) -> R {
+        let mut wakers = self.wakers.take();
+        let was_delivering = self.is_delivering.replace(true);
+        let result = collect(&mut wakers);
+        wake_all(&mut wakers);
+        self.is_delivering.set(was_delivering);
+        self.wakers.set(wakers);
+        result
+    }
+
+    /// Lends the buffer, whose wakers wait for the next delivery.
+    pub(super) fn collect<R>(&self, collect: impl FnOnce(&mut Vec<Waker>) -> R) -> R {
+        let mut wakers = self.wakers.take();
+        let result = collect(&mut wakers);
+        self.wakers.set(wakers);
+        result
+    }
+
+    /// Has the next maintenance poll for I/O, however soon it is.
+    #[inline]
+    pub(super) fn make_io_due(&self) {
+        self.io_due_at.set(0);
+    }
+
+    pub(super) fn note_io_polled(&self, now: Tick) {
+        self.io_due_at.set(now + ROUND);
+    }
+
+    #[inline]
+    pub(super) fn poll_io_if_due(&self, shared: &Shared, now: Tick) {
+        let is_due = now >= self.io_due_at.get() || shared.config.event_interval.is_some();
+        if is_due && shared.sleep.driver().has_sources() {
+            self.poll_io(shared, now);
+        }
+    }
+
+    pub(super) fn poll_io(&self, shared: &Shared, now: Tick) {
+        self.note_io_polled(now);
+        self.deliver(|ready| Some(shared.sleep.driver().try_lock()?.poll(now, ready)));
+    }
+
+    #[inline]
+    pub(super) fn fire_timers(&self, shared: &Shared, wheel: &OwnedWheel, now: Tick) {
+        let (time, driver) = (&shared.time, shared.sleep.driver());
+        let stalled_since = now - OVERDUE;
+        if !driver.has_looked_since(stalled_since)
+            && !time.is_paused()
+            && wheel.next_wake() < time.now_at(stalled_since)
+        {
+            while !driver.has_looked_since(now)
+                && !self.deliver(|ready| driver.catch_up(ready))
+                && real_now() < now + LONGEST_WAIT
+            {
+                std::thread::yield_now();
+            }
+        }
+        self.deliver(|fired| time.maintain_wheel(wheel, time.now_at(now), fired));
+    }
+}

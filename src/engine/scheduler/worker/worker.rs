@@ -1,0 +1,449 @@
+//! A worker: which task it polls next, what it does between rounds of polls, and how it parks.
+
+use std::cell::{Cell, RefCell};
+
+use super::events::Events;
+use super::root::Root;
+use super::round::Round;
+use super::search::Search;
+use crate::engine::budget;
+use crate::engine::queue::{Lane, Place, RunQueue};
+use crate::engine::scheduler::paused::{self, Advance};
+use crate::engine::scheduler::rescue::TimedPoll;
+use crate::engine::scheduler::shared::{Peer, Shared, SharedRef, Task};
+use crate::engine::scheduler::sleep::{Need, Parked};
+use crate::engine::task::Ran;
+use crate::engine::timer::{Tick, real_now};
+
+const MOST_SPARE_REFERENCES: usize = 1024;
+
+pub(crate) struct Worker {
+    shared: SharedRef,
+    index: usize,
+    queue: RunQueue<Task>,
+    round: Round,
+    search: Search,
+    events: Events,
+    root: Root,
+    /// With one worker there is nobody to share with.
+    has_peers: bool,
+    times_polls: bool,
+    /// Whether the last round found a stuck worker with tasks.
+    is_rescuing: Cell<bool>,
+    polls_at_last_park: Cell<u64>,
+    /// References from tasks that have been freed, which new tasks take without counting.
+    spare_references: RefCell<Vec<SharedRef>>,
+}
+
+/// Why a worker has no task to poll.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Stop {
+    /// The future given to `block_on` is next.
+    RootsTurn,
+    Idle,
+    ShuttingDown,
+    /// `block_in_place` gave the worker to another thread.
+    HandedOver,
+}
+
+/// A task, or else the root.
+struct Picked(Option<Task>);
+
+impl From<Task> for Picked {
+    #[inline]
+    fn from(task: Task) -> Self {
+        Self(Some(task))
+    }
+}
+
+impl Worker {
+    pub(crate) fn new(shared: SharedRef, index: usize, queue: RunQueue<Task>) -> Self {
+        let config = &shared.config;
+        queue.set_shuffled(config.shuffle.is_some());
+        Self {
+            index,
+            queue,
+            round: Round::default(),
+            search: Search::new(index),
+            events: Events::default(),
+            root: Root::default(),
+            has_peers: shared.peers.len() > 1,
+            times_polls: config.stall_reporting.is_some() || config.records_poll_times,
+            is_rescuing: Cell::new(false),
+            polls_at_last_park: Cell::new(u64::MAX),
+            spare_references: RefCell::default(),
+            shared,
+        }
+    }
+
+    pub(crate) fn index(&self) -> usize {
+        self.index
+    }
+
+    #[inline]
+    pub(crate) fn peer(&self) -> &Peer {
+        &self.shared.peers[self.index]
+    }
+
+    #[inline]
+    pub(crate) fn serves(&self, shared: &SharedRef) -> bool {
+        self.shared.shares_count_with(shared) || std::ptr::eq::<Shared>(&*self.shared, &**shared)
+    }
+
+    /// A reference for a new task.
+    #[inline]
+    pub(crate) fn new_reference(&self) -> SharedRef {
+        let spare = self.spare_references.borrow_mut().pop();
+        spare.unwrap_or_else(|| self.shared.clone())
+    }
+
+    /// Keeps a freed task's reference for the next spawn, or hands it back.
+    #[inline]
+    pub(crate) fn keep_reference(&self, reference: SharedRef) -> Option<SharedRef> {
+        let mut spare = self.spare_references.borrow_mut();
+        if spare.len() == MOST_SPARE_REFERENCES || !self.shared.shares_count_with(&reference) {
+            return Some(reference);
+        }
+        spare.push(reference);
+        None
+    }
+
+    #[inline]
+    pub(crate) fn push_spawned(&self, task: Task) {
+        self.peer().stats.spawned.add(1);
+        if self.push(Place::In(Lane::Backlog), task) && self.has_peers {
+            self.shared.sleep.notify(Need::Share);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn push_woken(&self, task: Task) {
+        if self.events.is_delivering() {
+            // Maintenance decides whether these are worth sharing.
+            self.push(Place::In(Lane::Woken), task);
+        } else if self.push(Place::Next, task) && self.has_peers {
+            self.shared.sleep.notify(Need::Share);
+        }
+    }
+
+    #[inline(always)]
+    fn push(&self, place: Place, task: Task) -> bool {
+        self.peer().stats.scheduled.add(1);
+        self.queue.push(place, task, &self.shared.injector)
+    }
+
+    #[inline(always)]
+    pub(super) fn next_task(&self) -> Result<Task, Stop> {
+        let picked = self
+            .queue
+            .pick(&self.shared.injector, || self.pick_normal());
+        let Picked(task) = picked.ok_or(Stop::Idle)?;
+        self.search.stop(&self.shared);
+        let task = task.ok_or(Stop::RootsTurn)?;
+        if self.times_polls {
+            self.peer().stopwatch.start(task.describe());
+        }
+        Ok(task)
+    }
+
+    #[inline(always)]
+    fn pick_normal(&self) -> Option<Picked> {
+        if self.root.is_next(&self.queue, &self.shared.injector) {
+            return Some(Picked(None));
+        }
+        if self.is_rescuing.get() {
+            if let Some(task) = self.take_from_stuck() {
+                return Some(task.into());
+            }
+        }
+        self.queue
+            .pop()
+            .map(Picked::from)
+            .or_else(|| self.find_task())
+    }
+
+    #[inline(never)]
+    fn take_from_stuck(&self) -> Option<Task> {
+        let stuck = self.shared.stuck_peers().map(|peer| &*peer.stealer);
+        let task = self.queue.pop_stuck(stuck)?;
+        self.peer().stats.rescues.add(1);
+        Some(task)
+    }
+
+    #[inline(never)]
+    fn find_task(&self) -> Option<Picked> {
+        self.admit();
+        if self.has_peers && self.queue.len() == 0 {
+            self.search.steal(&self.shared, &self.queue);
+        }
+        let task = (self.queue.pop()).or_else(|| self.queue.draw(&self.shared.injector));
+        (task.is_some() || self.root.is_woken()).then_some(Picked(task))
+    }
+
+    #[inline]
+    fn admit(&self) {
+        if !self.has_peers && self.shared.take_root_wake() {
+            self.root.wake(&self.queue, &self.shared.injector, false);
+        }
+        self.search.admit(&self.shared, &self.queue);
+    }
+
+    #[inline(always)]
+    pub(super) fn after_poll(&self, ran: Ran<SharedRef>) -> Result<(), Stop> {
+        if self.times_polls {
+            self.stop_timing();
+        }
+        let (place, task) = match ran {
+            Ran::Waiting => return self.end_poll(),
+            Ran::Finished => {
+                self.peer().stats.finished.add(1);
+                return self.end_poll();
+            }
+            Ran::Woken(task) => (Place::In(Lane::Woken), task),
+            Ran::Yielded(task) => (self.make_way(), task),
+        };
+        // What maintenance finds was due before the task came back, and so goes ahead of it.
+        let outcome = self.end_poll();
+        self.root.hold_place();
+        self.push(place, task);
+        outcome
+    }
+
+    /// Returns the place for a future that has woken itself.
+    #[inline]
+    fn make_way(&self) -> Place {
+        let (gave_way, is_spent) = (budget::take_gave_way(), !budget::has_budget_remaining());
+        if is_spent {
+            self.peer().stats.forced_yields.add(1);
+        }
+        if gave_way {
+            self.admit();
+        }
+        // I/O is polled before it comes back. Waking itself with budget left is not worth the call.
+        if (gave_way || is_spent)
+            && self.shared.sleep.driver().has_sources()
+            && self.round.end_within(self.queue.len() + 1)
+        {
+            self.events.make_io_due();
+        }
+        if gave_way {
+            Place::Last
+        } else {
+            Place::In(Lane::Backlog)
+        }
+    }
+
+    #[inline(always)]
+    fn end_poll(&self) -> Result<(), Stop> {
+        let now = self.queue.finish_poll(&self.shared.injector);
+        if self.round.count_poll(now) {
+            self.maintain(real_now());
+            if self.shared.time.is_shutdown() {
+                return Err(Stop::ShuttingDown);
+            }
+        }
+        Ok(())
+    }
+
+    /// Has the poll that is running be the last before maintenance.
+    pub(crate) fn end_round(&self) {
+        self.round.end_within(0);
+    }
+
+    fn stop_timing(&self) -> Option<TimedPoll> {
+        let (peer, config) = (self.peer(), &self.shared.config);
+        let (poll, length) = peer.stopwatch.stop(config.stall_reporting.as_ref())?;
+        if config.records_poll_times {
+            peer.stats.poll_times.record(length);
+        }
+        Some(poll)
+    }
+
+    /// The poll that is running is about to go on without the worker.
+    pub(crate) fn interrupt_poll(&self) -> Option<TimedPoll> {
+        self.queue.finish_poll(&self.shared.injector);
+        self.stop_timing()
+    }
+
+    /// What a worker does between rounds: I/O, outside work, timers, rescue and sharing.
+    #[inline(never)]
+    pub(crate) fn maintain(&self, now: Tick) {
+        let (shared, peer) = (&*self.shared, self.peer());
+        self.round.end(now, &peer.stats);
+        peer.heartbeat.beat(now);
+        self.queue.set_time(now);
+        self.events.poll_io_if_due(shared, now);
+        self.admit();
+        self.events.fire_timers(shared, &peer.wheel, now);
+        if self.has_peers {
+            self.rescue(now);
+            self.share(now);
+        }
+        self.round.begin(shared.config.longest_round());
+    }
+
+    /// Fires the timers of stuck workers, and notes whether they have tasks.
+    fn rescue(&self, now: Tick) {
+        self.shared.patrol_if_due(now);
+        self.is_rescuing.set(false);
+        for stuck in self.shared.stuck_peers() {
+            let stats = &self.peer().stats;
+            let scheduled = stats.scheduled.get();
+            self.events.fire_timers(&self.shared, &stuck.wheel, now);
+            stats.rescues.add(stats.scheduled.get() - scheduled);
+            if !stuck.stealer.is_empty() {
+                self.is_rescuing.set(true);
+            }
+        }
+    }
+
+    /// Wakes a parked worker if there is enough for it to do.
+    fn share(&self, now: Tick) {
+        let shared = &self.shared;
+        let waiting = self.queue.len() + shared.injector.len();
+        // Behind a long poll, even one task or one event waits too long.
+        let is_wanted = match self.round.has_long_polls() {
+            true => waiting > 0 || shared.sleep.driver().is_unattended(),
+            false => waiting > 1,
+        };
+        if is_wanted && self.round.is_worth_sharing(now, waiting) {
+            self.search.stop(shared);
+            shared.sleep.notify(Need::Share);
+        }
+    }
+
+    /// Fires every wheel, after the paused clock has moved. The tasks keep the timers' order.
+    pub(crate) fn fire_all_due(&self) {
+        self.events.deliver(|fired| self.shared.fire_all_due(fired));
+    }
+
+    /// Looks at the poller even if there are no sources, which consumes its wakes.
+    pub(crate) fn poll_io(&self, now: Tick) {
+        self.events.poll_io(&self.shared, now);
+    }
+
+    pub(crate) fn has_work(&self) -> bool {
+        !self.queue.stealer().is_empty() || self.root.is_woken() || self.shared.has_outside_work()
+    }
+
+    /// Sleeps until there may be work, and no later than `limit` by the system's clock.
+    pub(crate) fn park(&self, limit: Option<Tick>) {
+        let (shared, hooks) = (&*self.shared, &self.shared.config);
+        if self.search.spin_for_outside_work(shared) {
+            return;
+        }
+        hooks.on_thread_park.call();
+        let mut now = real_now();
+        let mut has_advanced = false;
+        if !self.has_work() && self.peer().wheel.next_wake() > shared.time.now_at(now) {
+            let parked = self.begin_park(now, limit);
+            let can_steal = !parked.is_nap() && self.search.peers_have_tasks(shared);
+            let saw_all_io =
+                !can_steal && !self.has_work() && self.wait(&parked, &mut has_advanced);
+            now = real_now();
+            self.end_park(parked, now, can_steal);
+            if saw_all_io {
+                self.events.note_io_polled(now);
+            }
+        }
+        hooks.on_thread_unpark.call();
+        self.queue.set_time(now);
+        self.events.deliver(|_found_in_poller| {});
+        if has_advanced {
+            self.fire_all_due();
+        }
+        self.maintain(now);
+    }
+
+    /// Waits, unless a paused clock can advance instead. Returns whether it saw every I/O event.
+    fn wait(&self, parked: &Parked, has_advanced: &mut bool) -> bool {
+        let (sleep, stats) = (&self.shared.sleep, &self.peer().stats);
+        if self.polls_at_last_park.replace(stats.polls.get()) == stats.polls.get() {
+            stats.needless_wakes.add(1);
+        }
+        stats.parks_and_unparks.add(1);
+        let saw_all_io = self.events.collect(|ready| {
+            match paused::try_advance(&self.shared, parked, ready) {
+                Advance::NotQuiet => return sleep.wait(parked, ready),
+                Advance::LeftToPoller => sleep.wait_without_poller(parked),
+                Advance::FoundWork => {}
+                Advance::Done => *has_advanced = true,
+            }
+            false
+        });
+        stats.parks_and_unparks.add(1);
+        saw_all_io
+    }
+
+    /// Tells the wheel, the patrol and the idle list that the worker is parked.
+    pub(crate) fn begin_park(&self, now: Tick, limit: Option<Tick>) -> Parked {
+        let (shared, peer) = (&self.shared, self.peer());
+        let next_wake = peer.wheel.begin_park(shared.time.now_at(now));
+        let next_wake = shared.time.to_real(next_wake.min(shared.stuck_next_wake()));
+        self.round.end(now, &peer.stats);
+        peer.heartbeat.rest();
+        let (was_searching, would_nap) = self.search.give_up();
+        let would_nap = would_nap && !shared.time.is_paused();
+        let deadline = next_wake.into_iter().chain(limit).min();
+        (shared.sleep).begin_park(self.index, was_searching, would_nap, now, deadline)
+    }
+
+    /// Undoes [`Self::begin_park`]. Maintenance comes next.
+    pub(crate) fn end_park(&self, parked: Parked, now: Tick, saw_work: bool) {
+        let (sleep, peer) = (&self.shared.sleep, self.peer());
+        peer.wheel.end_park();
+        peer.heartbeat.beat(now);
+        self.round.restart(Some(now));
+        self.queue.resume();
+        let nap_was_useful = parked.is_nap() && sleep.idle().take_nap_was_useful();
+        let was_asked_for = sleep.end_park(parked, now);
+        self.search
+            .resume(was_asked_for || saw_work, nap_was_useful);
+    }
+
+    /// A thread takes up the worker, which was not parked. Its first poll ends a round.
+    pub(crate) fn take_up(&self) {
+        self.round.restart(None);
+        self.queue.resume();
+    }
+
+    /// A thread puts down the worker, without parking it.
+    pub(crate) fn put_down(&self) {
+        if self.round.has_started() {
+            self.round.end(real_now(), &self.peer().stats);
+        }
+    }
+
+    /// `caller` is the address of the waker of the future that takes turns with the tasks, or zero.
+    pub(crate) fn set_root(&self, caller: usize) {
+        self.root.set_caller(caller);
+        self.admit();
+    }
+
+    /// Returns false if `caller` is not the one that drives this worker.
+    pub(crate) fn wake_root(&self, caller: usize) -> bool {
+        let is_root = self.root.is(caller);
+        if is_root {
+            (self.root).wake(
+                &self.queue,
+                &self.shared.injector,
+                self.events.is_delivering(),
+            );
+        }
+        is_root
+    }
+
+    pub(crate) fn before_root_poll(&self) {
+        self.root.start_poll();
+    }
+
+    pub(crate) fn after_root_poll(&self) {
+        let is_yielding = self.root.is_woken()
+            && (self.make_way() == Place::Last || !budget::has_budget_remaining());
+        // The caller looks for a shutdown itself.
+        let _ = self.end_poll();
+        if is_yielding {
+            self.root.go_last(&self.queue, &self.shared.injector);
+        }
+    }
+}

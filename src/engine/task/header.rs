@@ -1,0 +1,270 @@
+//! The part of a task that is the same for every future, and a counted reference to it.
+//!
+//! Each `SAFETY:` comment in this module leans on the table in `state`, which says who owns what.
+
+#![allow(unsafe_code)]
+
+use std::any::Any;
+use std::mem::ManuallyDrop;
+use std::num::NonZeroU64;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::current::current;
+use super::state::{Claim, RESERVE, State};
+use crate::engine::label::{Label, LineCell};
+use crate::engine::sys::WakerSlot;
+use crate::engine::sys::sync::UnsafeCell;
+use crate::engine::waiting::{Note, Wait};
+
+/// One pointer wide, since every task has room for one.
+pub(crate) type Name = Arc<String>;
+
+/// Why a task has no output.
+pub(crate) enum Failure {
+    Cancelled,
+    Panicked(Box<dyn Any + Send>),
+}
+
+/// What the task list says of a task.
+pub(crate) struct Record {
+    pub(crate) label: Label,
+    pub(crate) name: Option<Name>,
+    pub(crate) status: Status,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Status {
+    Running,
+    Queued,
+    Waiting(Note),
+}
+
+/// Neighbours in a list of live tasks, whose lock guards them.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Links {
+    pub(super) older: Option<NonNull<Header>>,
+    pub(super) newer: Option<NonNull<Header>>,
+}
+
+/// What each poll touches comes last, beside the future.
+#[repr(C)]
+pub(super) struct Header {
+    pub(super) name: Option<Name>,
+    pub(super) links: UnsafeCell<Links>,
+    pub(super) join_waker: WakerSlot,
+    pub(super) label: Label,
+    pub(super) state: State,
+    pub(super) vtable: &'static Vtable,
+    waits_at: LineCell,
+    /// A [`Wait`], or [`RUNNING`]. Relaxed: it is only shown.
+    waits_on: AtomicU8,
+    /// Whether the task has entered its list of live tasks. It belongs to the claimant.
+    pub(super) has_enlisted: UnsafeCell<bool>,
+    /// The claimant's references in reserve, and zero once the task is complete. It belongs to the
+    /// claimant, and a thread that is running as the task is the claimant or sees it complete.
+    pub(super) reserve: UnsafeCell<u32>,
+}
+
+const RUNNING: u8 = u8::MAX;
+
+/// The start of every task of one scheduler type.
+#[repr(C)]
+pub(super) struct Prefix<S> {
+    pub(super) header: Header,
+    pub(super) scheduler: S,
+}
+
+/// What became of a claimant's reference after a poll.
+pub(super) enum Polled {
+    /// It is released.
+    Waiting,
+    /// It is still the claimant's, as is the claim: the task woke itself.
+    Yielded,
+    /// Likewise: something else woke it meanwhile.
+    Woken,
+    /// It is released.
+    Finished,
+}
+
+pub(super) struct Vtable {
+    /// The caller has the claim and a reference.
+    pub(super) poll: unsafe fn(NonNull<Header>) -> Polled,
+    /// The caller gives up the claim and a reference.
+    pub(super) cancel: unsafe fn(NonNull<Header>),
+    /// The caller gives up the reference of a task that it has just made queued.
+    pub(super) schedule: unsafe fn(NonNull<Header>),
+    /// The caller owns the output, which moves to a `Result<Output, Failure>` at the address given.
+    pub(super) take_output: unsafe fn(NonNull<Header>, *mut ()),
+    /// The caller gives up the last reference to a task whose output is gone.
+    pub(super) free: unsafe fn(NonNull<Header>),
+}
+
+impl Header {
+    #[inline(always)]
+    pub(super) fn new(vtable: &'static Vtable, label: Label, name: Option<Name>) -> Self {
+        Self {
+            name,
+            links: UnsafeCell::new(Links::default()),
+            join_waker: WakerSlot::empty(),
+            label,
+            state: State::new(),
+            vtable,
+            waits_at: LineCell::default(),
+            waits_on: AtomicU8::new(0),
+            has_enlisted: UnsafeCell::new(false),
+            reserve: UnsafeCell::new(0),
+        }
+    }
+
+    /// See [`State::claim`].
+    #[inline]
+    pub(super) fn claim(&self) -> Claim {
+        let claim = self.state.claim();
+        self.record_reserve(claim != Claim::Lost);
+        claim
+    }
+
+    /// See [`State::claim_to_cancel`].
+    pub(super) fn claim_to_cancel(&self) -> bool {
+        let claimed = self.state.claim_to_cancel();
+        self.record_reserve(claimed);
+        claimed
+    }
+
+    #[inline]
+    fn record_reserve(&self, just_claimed: bool) {
+        if just_claimed {
+            // SAFETY: the reserve is the claimant's.
+            self.reserve.with_mut(|count| unsafe { *count = RESERVE });
+        }
+    }
+
+    /// Adds or takes one reference, and returns false if the task is complete and has no reserve.
+    ///
+    /// # Safety
+    ///
+    /// The caller is the claimant, or sees the task complete.
+    #[inline]
+    pub(super) unsafe fn change_reserve(&self, change: i32) -> bool {
+        // SAFETY: a reserve that is not zero is the caller's, and a zero one is only read.
+        let count = self.reserve.with(|count| unsafe { *count });
+        if count != 0 {
+            let mut changed = count.wrapping_add_signed(change);
+            if changed == 0 || changed == 2 * RESERVE {
+                changed = self.state.restore_reserve(changed);
+            }
+            // SAFETY: as above.
+            self.reserve.with_mut(|count| unsafe { *count = changed });
+        }
+        count != 0
+    }
+
+    /// Like [`Self::change_reserve`], if this thread is running as the task.
+    #[inline]
+    pub(super) fn try_change_reserve(&self, change: i32) -> bool {
+        // SAFETY: such a thread is the claimant, or sees the task complete.
+        current() == Some(self.label.identity) && unsafe { self.change_reserve(change) }
+    }
+
+    #[inline]
+    pub(super) fn show_running(&self) {
+        self.waits_on.store(RUNNING, Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn show_waiting(&self, note: Note) {
+        self.waits_at.set(note.line);
+        self.waits_on.store(note.wait as u8, Relaxed);
+    }
+
+    pub(super) fn record(&self) -> Record {
+        let status = match Wait::ALL.get(usize::from(self.waits_on.load(Relaxed))) {
+            None => Status::Running,
+            Some(_) if !self.state.is_waiting() => Status::Queued,
+            Some(&wait) => Status::Waiting(Note {
+                wait,
+                line: self.waits_at.get(),
+            }),
+        };
+        Record {
+            label: self.label,
+            name: self.name.clone(),
+            status,
+        }
+    }
+}
+
+/// A counted reference to a task.
+pub(crate) struct TaskRef(NonNull<Header>);
+
+// SAFETY: `abort` touches only the state word and the scheduler, which is `Sync`. `shut_down`
+// drops the future, which the task's `Affinity` makes safe on any thread.
+unsafe impl Send for TaskRef {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for TaskRef {}
+
+impl TaskRef {
+    /// # Safety
+    ///
+    /// The caller gives up a reference.
+    #[inline]
+    pub(super) unsafe fn adopt(task: NonNull<Header>) -> Self {
+        Self(task)
+    }
+
+    #[inline]
+    pub(super) fn as_ptr(&self) -> NonNull<Header> {
+        self.0
+    }
+
+    #[inline]
+    pub(super) fn header(&self) -> &Header {
+        // SAFETY: we hold a reference.
+        unsafe { self.0.as_ref() }
+    }
+
+    pub(crate) fn id(&self) -> NonZeroU64 {
+        self.header().label.identity.id()
+    }
+
+    pub(crate) fn is_finished(&self) -> bool {
+        self.header().state.is_complete()
+    }
+
+    /// Has the task's scheduler cancel it.
+    pub(crate) fn abort(&self) {
+        if self.header().state.abort() {
+            // SAFETY: `State::abort` queued the task and added a reference for that.
+            unsafe { (self.header().vtable.schedule)(self.0) }
+        }
+    }
+
+    /// Cancels the task on this thread, or has its claimant do so.
+    pub(super) fn shut_down(self) {
+        if self.header().claim_to_cancel() {
+            let this = ManuallyDrop::new(self);
+            // SAFETY: we have the claim, and give up our reference.
+            unsafe { (this.header().vtable.cancel)(this.0) }
+        }
+    }
+}
+
+impl Clone for TaskRef {
+    fn clone(&self) -> Self {
+        self.header().state.add_reference();
+        Self(self.0)
+    }
+}
+
+impl Drop for TaskRef {
+    #[inline]
+    fn drop(&mut self) {
+        if self.header().state.release(1) {
+            // SAFETY: that was the last reference.
+            unsafe { (self.header().vtable.free)(self.0) }
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! The reference that a queue holds, which is the right to poll a task.
+
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
+
+use super::header::{Header, Name, Polled, Prefix, TaskRef};
+use super::state::Claim;
+use crate::engine::label::{Label, Priority};
+use crate::engine::queue::{Item, Thin};
+
+/// The right to poll a task once.
+///
+/// Dropping it instead leaves the task to be cancelled by its list of live tasks, or cancels it at
+/// once if no list can. So a closed queue need only drop what it is given.
+pub(crate) struct Runnable<S> {
+    /// The low bit is set if the task is still claimed, as it is after a yield.
+    tagged: NonNull<Header>,
+    scheduler: PhantomData<S>,
+}
+
+// SAFETY: the task's `Affinity` makes it safe for any thread to hold, and `S` is `Send` and `Sync`.
+unsafe impl<S: Send + Sync> Send for Runnable<S> {}
+
+/// What a poll came to.
+pub(crate) enum Ran<S> {
+    Finished,
+    /// The task waits for a wake, or shutdown took it first.
+    Waiting,
+    /// The task woke itself, to let others run.
+    Yielded(Runnable<S>),
+    /// Something else woke the task while it ran.
+    Woken(Runnable<S>),
+}
+
+impl<S> Runnable<S> {
+    /// # Safety
+    ///
+    /// The caller gives up the reference of a queued task whose scheduler is an `S`.
+    #[inline]
+    pub(super) unsafe fn queued(task: NonNull<Header>) -> Self {
+        Self {
+            tagged: task,
+            scheduler: PhantomData,
+        }
+    }
+
+    #[inline]
+    fn is_claimed(&self) -> bool {
+        self.tagged.addr().get() & 1 != 0
+    }
+
+    #[inline]
+    fn task(&self) -> NonNull<Header> {
+        // SAFETY: a header's address is even and not zero.
+        unsafe { NonNull::new_unchecked(self.tagged.as_ptr().map_addr(|address| address & !1)) }
+    }
+
+    #[inline]
+    fn header(&self) -> &Header {
+        // SAFETY: we hold a reference.
+        unsafe { self.task().as_ref() }
+    }
+
+    #[inline]
+    pub(crate) fn scheduler(&self) -> &S {
+        // SAFETY: we hold a reference to a task that starts with a `Prefix<S>`.
+        unsafe { &self.task().cast::<Prefix<S>>().as_ref().scheduler }
+    }
+
+    pub(crate) fn describe(&self) -> (Label, Option<Name>) {
+        (self.header().label, self.header().name.clone())
+    }
+
+    /// Polls the task, or cancels it if it was aborted. It never unwinds.
+    #[inline]
+    pub(crate) fn run(self) -> Ran<S> {
+        let this = ManuallyDrop::new(self);
+        let (task, header) = (this.task(), this.header());
+        let vtable = header.vtable;
+        let claim = if this.is_claimed() {
+            header.state.resume()
+        } else {
+            header.claim()
+        };
+        // SAFETY: our reference goes to the one call that the claim allows.
+        unsafe {
+            let still_claimed = || Self::queued(task.map_addr(|address| address | 1));
+            match claim {
+                Claim::Poll => match (vtable.poll)(task) {
+                    Polled::Waiting => Ran::Waiting,
+                    Polled::Finished => Ran::Finished,
+                    Polled::Yielded => Ran::Yielded(still_claimed()),
+                    Polled::Woken => Ran::Woken(still_claimed()),
+                },
+                Claim::Cancel => {
+                    (vtable.cancel)(task);
+                    Ran::Finished
+                }
+                Claim::Lost => {
+                    drop(TaskRef::adopt(task));
+                    Ran::Waiting
+                }
+            }
+        }
+    }
+}
+
+impl<S> Drop for Runnable<S> {
+    fn drop(&mut self) {
+        let (task, header) = (self.task(), self.header());
+        // A listed task is left to its list, because this may be any thread, inside any waker.
+        let cancel = self.is_claimed() || (!header.state.is_listed() && header.claim_to_cancel());
+        // SAFETY: we give up our reference, and the claim if we have it.
+        unsafe {
+            if cancel {
+                (header.vtable.cancel)(task);
+            } else {
+                drop(TaskRef::adopt(task));
+            }
+        }
+    }
+}
+
+impl<S> Item for Runnable<S> {
+    #[inline]
+    fn priority(&self) -> Priority {
+        self.header().label.identity.priority()
+    }
+
+    /// A task that is still claimed has been pending, and so is in its list.
+    #[inline]
+    fn label(&self) -> Option<Label> {
+        (!self.is_claimed()).then(|| self.header().label)
+    }
+}
+
+impl<S: Send + Sync> Thin for Runnable<S> {
+    #[inline]
+    fn into_raw(self) -> NonNull<()> {
+        ManuallyDrop::new(self).tagged.cast()
+    }
+
+    #[inline]
+    unsafe fn from_raw(raw: NonNull<()>) -> Self {
+        Self {
+            tagged: raw.cast(),
+            scheduler: PhantomData,
+        }
+    }
+}

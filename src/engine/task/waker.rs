@@ -1,0 +1,77 @@
+//! A task's waker, which is a counted reference to it.
+
+#![allow(unsafe_code)]
+
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
+use std::task::{RawWaker, RawWakerVTable, Waker};
+
+use super::current::wake_if_polling;
+use super::header::{Header, TaskRef};
+use super::state::Wake;
+
+/// One static for all tasks, so that `Waker::will_wake` recognises a clone.
+static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, release);
+
+/// # Safety
+///
+/// The caller holds a reference for as long as it uses the result.
+#[inline]
+pub(super) unsafe fn borrow(task: NonNull<Header>) -> ManuallyDrop<Waker> {
+    // SAFETY: the waker borrows the caller's reference, and is never dropped.
+    ManuallyDrop::new(unsafe { Waker::new(task.as_ptr().cast(), &VTABLE) })
+}
+
+/// Whether `waker` is a task's own, so that cloning it is quick and runs no user code.
+#[inline]
+pub(crate) fn is_task_waker(waker: &Waker) -> bool {
+    std::ptr::eq(waker.vtable(), &VTABLE)
+}
+
+/// `data` is the pointer of a waker that is alive, as it is in each of the four functions below.
+unsafe fn task_of(data: *const ()) -> NonNull<Header> {
+    // SAFETY: a waker is made only from a task's pointer.
+    unsafe { NonNull::new_unchecked(data.cast_mut().cast()) }
+}
+
+unsafe fn clone(data: *const ()) -> RawWaker {
+    // SAFETY: the waker holds a reference.
+    let header = unsafe { task_of(data).as_ref() };
+    if !header.try_change_reserve(-1) {
+        header.state.add_reference();
+    }
+    RawWaker::new(data, &VTABLE)
+}
+
+unsafe fn wake(data: *const ()) {
+    // SAFETY: the waker holds a reference, which it gives up as `State::wake` says.
+    unsafe {
+        let task = task_of(data);
+        match task.as_ref().state.wake() {
+            Wake::Schedule => (task.as_ref().vtable.schedule)(task),
+            Wake::Free => (task.as_ref().vtable.free)(task),
+            Wake::Nothing => {}
+        }
+    }
+}
+
+unsafe fn wake_by_ref(data: *const ()) {
+    // SAFETY: the waker holds a reference, and `State::wake_by_ref` adds the one that is queued.
+    unsafe {
+        let task = task_of(data);
+        let header = task.as_ref();
+        if !wake_if_polling(header.label.identity) && header.state.wake_by_ref() {
+            (header.vtable.schedule)(task);
+        }
+    }
+}
+
+unsafe fn release(data: *const ()) {
+    // SAFETY: the waker holds a reference, which goes to the reserve or is released.
+    unsafe {
+        let task = task_of(data);
+        if !task.as_ref().try_change_reserve(1) {
+            drop(TaskRef::adopt(task));
+        }
+    }
+}
