@@ -1,4 +1,4 @@
-//! Windows: a child's pipes can only block, so each has a thread. The system watches for its exit.
+//! Windows: a child's pipes can only block, so each takes a thread. The system watches for its exit.
 
 #![allow(unsafe_code)]
 
@@ -20,26 +20,33 @@ use crate::engine::contain::contain;
 use crate::engine::sys::named;
 use crate::engine::sys::sync::Mutex;
 use crate::fs::OpenFile;
-use crate::io::blocking::{Blocking, DEFAULT_CHUNK};
+use crate::io::blocking::{Blocking, DEFAULT_CHUNK, Device};
 use crate::io::{AsyncRead, AsyncWrite, ReadBuf};
 use crate::sync::oneshot;
 
-pub(super) use self::{Pipe as Receiver, Pipe as Sender, pipe as receiver, pipe as sender};
+pub(super) use self::{Pipe as Receiver, Pipe as Sender};
 
 pub(super) struct Pipe {
     io: Blocking,
     file: Arc<OpenFile>,
 }
 
-pub(super) fn pipe(handle: OwnedHandle) -> io::Result<Pipe> {
-    let file = Arc::new(OpenFile::new(handle.into()));
-    Ok(Pipe {
-        io: Blocking::on_own_thread(file.clone()),
-        file,
-    })
+/// Writes on the pool, so that the runtime's drop waits for those that were accepted.
+pub(super) fn sender(handle: OwnedHandle) -> io::Result<Pipe> {
+    Ok(Pipe::new(handle, Blocking::on_pool))
+}
+
+pub(super) fn receiver(handle: OwnedHandle) -> io::Result<Pipe> {
+    Ok(Pipe::new(handle, Blocking::on_own_thread))
 }
 
 impl Pipe {
+    fn new(handle: OwnedHandle, adapt: fn(Arc<dyn Device>) -> Blocking) -> Self {
+        let file = Arc::new(OpenFile::new(handle.into()));
+        let io = adapt(file.clone());
+        Self { io, file }
+    }
+
     pub(super) fn into_handle(self) -> io::Result<OwnedHandle> {
         drop(self.io);
         Arc::try_unwrap(self.file)

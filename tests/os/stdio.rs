@@ -204,7 +204,9 @@ fn a_stalled_reader_makes_writes_wait_and_a_cancelled_one_writes_nothing() {
         || {
             run(async {
                 let mut output = stdout();
-                output.write_all(&[b'.'; 2 * PIPEFUL]).await.unwrap();
+                for _ in 0..3 {
+                    output.write_all(&[b'.'; PIPEFUL]).await.unwrap();
+                }
                 assert!(poll_once(stdout().write(b"cancelled")).is_pending());
                 eprintln!("full");
                 output.write_all(b"end").await.unwrap();

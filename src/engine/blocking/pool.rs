@@ -244,7 +244,8 @@ impl<J> Pool<J> {
         state.threads -= 1;
     }
 
-    /// Waits a moment without sleeping, since one job often brings the next.
+    /// Waits a moment without sleeping, since one job often brings the next. It is for the row
+    /// "`spawn_blocking` round trip, 1 at a time".
     fn spin_for_job<'a>(&'a self, mut state: Guard<'a, J>, spinner: &Spinner) -> Guard<'a, J> {
         if !state.spinning && spinner.is_worth_trying() {
             state.spinning = true;
@@ -258,7 +259,8 @@ impl<J> Pool<J> {
     }
 
     /// Keeps out of the way while other threads keep up a stream of short jobs. This thread looks
-    /// again every [`STAND_BY`], so it counts as on its way, and the stream wakes nobody.
+    /// again every [`STAND_BY`], so it counts as on its way, and the stream wakes nobody. It is
+    /// for the row "`spawn_blocking` round trip, 16 at a time".
     fn stand_by<'a>(&'a self, mut state: Guard<'a, J>, wake: &Condvar) -> Guard<'a, J> {
         if !state.standing_by {
             let mut expected = state.started_at_wake + STREAM / 8;

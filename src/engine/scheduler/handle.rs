@@ -12,6 +12,7 @@ use super::shared::SharedRef;
 use super::sleep::Parked;
 use super::worker::{Worker, with_worker};
 use crate::engine::blocking::{Pool, Threads};
+use crate::engine::fork::Process;
 use crate::engine::local_set::Inbox;
 use crate::engine::random::Seed;
 use crate::engine::sys::sync::Mutex;
@@ -32,6 +33,7 @@ pub(crate) struct Scheduler {
     pub(super) unretired: AtomicUsize,
     /// Whether its owner has shut it down. Relaxed: only that thread looks.
     pub(super) is_disowned: AtomicBool,
+    pub(super) process: Process,
     /// The local sets that have run in this runtime, for the task list.
     pub(super) local_sets: Mutex<Vec<Weak<Inbox>>>,
 }

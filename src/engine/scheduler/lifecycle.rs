@@ -22,6 +22,7 @@ use super::worker::{Stop, Worker, install, on_worker, replace_installed, run_tas
 use crate::engine::blocking::{Pool, Recruit};
 use crate::engine::budget;
 use crate::engine::contain::contain;
+use crate::engine::fork::Process;
 use crate::engine::queue::RunQueue;
 use crate::engine::random::Seed;
 use crate::engine::sys::sync::atomic::Ordering::{AcqRel, Relaxed};
@@ -65,6 +66,7 @@ impl SchedulerRef {
             threads: Arc::default(),
             unretired: AtomicUsize::new(workers),
             is_disowned: AtomicBool::new(false),
+            process: Process::current(),
             local_sets: Default::default(),
         }));
         for (index, queue) in queues.into_iter().enumerate() {
@@ -184,6 +186,10 @@ impl SchedulerRef {
 
     /// Stops the runtime, and waits up to `timeout` for its threads.
     pub(crate) fn shutdown(&self, timeout: Duration) {
+        if !self.process.is_current() {
+            // A forked child has none of the threads, and the tasks and the poller are the parent's.
+            return std::mem::forget(self.clone());
+        }
         if self.is_disowned.swap(true, Relaxed) {
             return;
         }

@@ -10,7 +10,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, OnceLock};
-use std::task::{Poll, Waker};
+use std::task::{Poll, Waker, ready};
 use std::time::{Duration, Instant};
 use std::{io, mem};
 
@@ -18,7 +18,7 @@ use crate::engine::contain::contain;
 use crate::engine::sys::sync::{Condvar, Mutex, MutexGuard, spin_until};
 use crate::io::blocking::copy_error;
 
-/// Writes wait while this many bytes do.
+/// Writes wait while this many bytes do, behind the parcel that is being written.
 const ROOM: usize = 256 * 1024;
 
 /// Small writes share a parcel up to this size, at which a pipe still mixes it with no other's.
@@ -55,6 +55,7 @@ struct Parcel<Runtime> {
     runtime: Runtime,
     /// Empty while the courier has them.
     bytes: Vec<u8>,
+    length: usize,
     loss: Loss,
 }
 
@@ -75,6 +76,11 @@ impl<Runtime> Default for Outbox<Runtime> {
 }
 
 impl<Runtime> State<Runtime> {
+    fn is_full(&self) -> bool {
+        let front = self.parcels.front();
+        front.is_some_and(|front| self.bytes - front.length >= ROOM)
+    }
+
     fn first_unwritten(&self) -> u64 {
         let front = self.parcels.front();
         front.map_or(self.last_number + 1, |parcel| parcel.number)
@@ -106,13 +112,18 @@ impl<Runtime: Copy + PartialEq> Outbox<Runtime> {
         bytes: &[u8],
     ) -> Poll<bool> {
         let mut state = self.state.lock();
-        if state.bytes >= ROOM {
-            let number = state.last_number;
+        while state.is_full() {
+            let number = state.last_number - 1;
             drop(state);
-            return match self.poll_written(sender, waker, number) {
-                Poll::Ready(()) => self.poll_accept(sender, waker, runtime, bytes),
-                Poll::Pending => Poll::Pending,
-            };
+            ready!(self.poll_written(sender, waker, number));
+            state = self.state.lock();
+        }
+        let mut copy = None;
+        if bytes.len() > ATOMIC {
+            // The courier goes on meanwhile.
+            drop(state);
+            copy = Some(bytes.to_vec());
+            state = self.state.lock();
         }
         let has_courier = state.parcels.iter().rev().any(|it| it.runtime == runtime);
         state.bytes += bytes.len();
@@ -123,6 +134,7 @@ impl<Runtime: Copy + PartialEq> Outbox<Runtime> {
                     && Arc::ptr_eq(&last.loss, &sender.loss) =>
             {
                 last.bytes.extend_from_slice(bytes);
+                last.length += bytes.len();
                 sender.unflushed = Some(last.number);
             }
             _ => {
@@ -130,7 +142,8 @@ impl<Runtime: Copy + PartialEq> Outbox<Runtime> {
                 let parcel = Parcel {
                     number: state.last_number,
                     runtime,
-                    bytes: bytes.to_vec(),
+                    bytes: copy.unwrap_or_else(|| bytes.to_vec()),
+                    length: bytes.len(),
                     loss: sender.loss.clone(),
                 };
                 sender.unflushed = Some(parcel.number);
@@ -142,7 +155,7 @@ impl<Runtime: Copy + PartialEq> Outbox<Runtime> {
 
     pub(super) fn poll_flush(&self, sender: &mut Sender, waker: &Waker) -> Poll<io::Result<()>> {
         if let Some(number) = sender.unflushed {
-            std::task::ready!(self.poll_written(sender, waker, number));
+            ready!(self.poll_written(sender, waker, number));
             sender.unflushed = None;
         }
         Poll::Ready(sender.loss())
@@ -214,7 +227,7 @@ impl<Runtime: Copy + PartialEq> Outbox<Runtime> {
         state.parcels.retain(|parcel| {
             if parcel.runtime == runtime {
                 parcel.loss.get_or_init(|| copy_error(why));
-                lost_bytes += parcel.bytes.len();
+                lost_bytes += parcel.length;
             }
             parcel.runtime != runtime
         });
