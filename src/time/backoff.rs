@@ -1,9 +1,10 @@
 //! Waits that double up to a cap.
 
-use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use super::{Instant, sleep_until};
+use crate::engine::random;
+use crate::engine::waiting::{self, Wait};
 
 /// Waits `first`, and then twice as long each time, up to `cap`.
 ///
@@ -99,14 +100,16 @@ impl Backoff {
     ///
     /// The next call resumes a cancelled wait and ends when it would have, so a busy branch of the
     /// same `select!` cannot put the tick off.
-    pub async fn tick(&mut self) {
-        let deadline = self
-            .deadline
-            .unwrap_or_else(|| Instant::now().saturating_add(self.jittered_wait()));
-        self.deadline = Some(deadline);
-        sleep_until(deadline).await;
-        self.deadline = None;
-        self.wait = self.wait.saturating_mul(2).min(self.cap);
+    pub fn tick(&mut self) -> impl Future<Output = ()> {
+        waiting::on(Wait::Timer, async {
+            let deadline = self
+                .deadline
+                .unwrap_or_else(|| Instant::now().saturating_add(self.jittered_wait()));
+            self.deadline = Some(deadline);
+            sleep_until(deadline).await;
+            self.deadline = None;
+            self.wait = self.wait.saturating_mul(2).min(self.cap);
+        })
     }
 
     /// Starts again: the next [`tick`](Self::tick) waits the whole of `first`.
@@ -119,8 +122,7 @@ impl Backoff {
         if self.jitter == 0.0 {
             return self.wait;
         }
-        // Each `RandomState` has new keys, seeded by the OS, so processes differ too.
-        let random = RandomState::new().hash_one(()) as u32;
+        let random = random::below(u32::MAX);
         // Below 1, so that the product fits in a `Duration`.
         let share = self.jitter * f64::from(random) / 2f64.powi(32);
         self.wait.saturating_sub(self.wait.mul_f64(share))

@@ -4,6 +4,9 @@
 //! system takes to wake a thread. Among others it may wait for them, for at most a sixteenth of
 //! its length and at most [1 ms](crate::runtime::Builder::timer_slack).
 //!
+//! Timers follow the monotonic clock, which on Linux stands still while the machine is suspended.
+//! [`sleep_until_system`] follows the wall clock instead.
+//!
 //! ```
 //! use fusee::time::{Duration, sleep, timeout};
 //!
@@ -20,6 +23,7 @@ mod interval;
 mod paused;
 mod sleep;
 mod timeout;
+mod wall_clock;
 
 #[doc(no_inline)]
 pub use std::time::Duration;
@@ -30,3 +34,4 @@ pub use interval::{Interval, MissedTickBehavior, interval, interval_at};
 pub use paused::{AutoAdvanceGuard, advance, hold_auto_advance, pause, resume};
 pub use sleep::{Sleep, sleep, sleep_until};
 pub use timeout::{Timeout, timeout, timeout_at};
+pub use wall_clock::sleep_until_system;

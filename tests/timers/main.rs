@@ -13,5 +13,8 @@ mod order;
 mod paused;
 mod punctual;
 mod reset;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod timeouts;
 mod wakers;
+mod wall_clock;

@@ -189,3 +189,13 @@ fn signals_that_interrupt_the_wait_lose_no_timer_and_cause_no_spin() {
         });
     });
 }
+
+#[test]
+fn a_sleep_counts_from_exactly_its_call_however_many_are_made() {
+    as_task([current_thread()], || async {
+        for _ in 0..10_000 {
+            let (before, timer, after) = (Instant::now(), sleep(HOUR), Instant::now());
+            assert!((before..=after).contains(&(timer.deadline() - HOUR).into_std()));
+        }
+    });
+}

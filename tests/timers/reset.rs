@@ -178,3 +178,22 @@ fn a_timer_armed_by_a_plain_thread_as_the_last_worker_parks_fires() {
         outsider.join().unwrap();
     });
 }
+
+#[test]
+fn a_sleep_that_was_reset_shows_as_elapsed_without_a_poll() {
+    as_task(flavours().into_iter().chain(paused(flavours())), || async {
+        let (mut finished, mut fresh) = (pin!(sleep(micros(1))), pin!(sleep(HOUR)));
+        finished.as_mut().await;
+        let mut fired_unseen = pin!(sleep(HOUR));
+        assert!(poll_once(fired_unseen.as_mut()).await.is_pending());
+        fired_unseen.as_mut().reset(Instant::now() + micros(200));
+        sleep(millis(2)).await;
+        for timer in [&mut finished, &mut fresh, &mut fired_unseen] {
+            timer.as_mut().reset(Instant::now() + HOUR);
+            assert!(!timer.is_elapsed());
+            timer.as_mut().reset(Instant::now() + millis(1));
+            sleep_until(timer.deadline()).await;
+            assert!(timer.is_elapsed());
+        }
+    });
+}

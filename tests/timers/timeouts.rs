@@ -1,8 +1,9 @@
 //! A timeout elapses whatever its future does, and never costs a result.
 
-use std::future::pending;
+use std::future::{pending, poll_fn};
 use std::io::Write;
 use std::pin::pin;
+use std::task::Poll;
 
 use fusee::io::AsyncReadExt;
 use fusee::sync::{Semaphore, mpsc};
@@ -73,6 +74,78 @@ fn a_reply_that_came_while_the_worker_was_held_beats_its_timeout() {
         std::thread::sleep(millis(210));
         // This polls the overdue timeout before the worker has looked for I/O.
         assert_eq!(reply.await.unwrap().unwrap(), 7);
+    });
+}
+
+/// Polls `future` again and again, without going back to the scheduler.
+async fn spin_on<F: Future>(future: F) -> F::Output {
+    let mut future = pin!(coop::unconstrained(future));
+    loop {
+        if let Poll::Ready(output) = poll_once(future.as_mut()).await {
+            return output;
+        }
+    }
+}
+
+#[test]
+fn a_reply_that_came_in_time_wins_however_often_the_overdue_timeout_is_polled() {
+    as_root_and_task(flavours(), || async {
+        let (mut near, mut far) = socket_pair();
+        let mut reply = pin!(timeout(millis(100), near.read_u8()));
+        assert!(poll_once(reply.as_mut()).await.is_pending());
+        far.write_all(&[7]).unwrap();
+        std::thread::sleep(millis(110));
+        assert_eq!(spin_on(reply).await.unwrap().unwrap(), 7);
+    });
+}
+
+#[test]
+fn a_reply_that_came_in_time_beats_a_sleep_that_a_library_polls_after_it() {
+    as_task(one_worker(), || async {
+        let (mut near, mut far) = socket_pair();
+        let (mut reply, mut limit) = (pin!(near.read_u8()), pin!(sleep(millis(100))));
+        let mut race = pin!(poll_fn(|cx| match reply.as_mut().poll(cx) {
+            Poll::Ready(byte) => Poll::Ready(byte.ok()),
+            Poll::Pending => limit.as_mut().poll(cx).map(|()| None),
+        }));
+        assert!(poll_once(race.as_mut()).await.is_pending());
+        far.write_all(&[7]).unwrap();
+        std::thread::sleep(millis(110));
+        assert_eq!(spin_on(race).await, Some(7));
+    });
+}
+
+#[test]
+fn a_reply_that_came_in_time_wins_if_the_timeout_is_overdue_at_its_first_poll() {
+    as_root_and_task(flavours(), || async {
+        let (mut near, mut far) = socket_pair();
+        assert!(poll_once(pin!(near.read_u8())).await.is_pending());
+        let slow_request = async {
+            far.write_all(&[7]).unwrap();
+            std::thread::sleep(millis(110));
+            near.read_u8().await
+        };
+        let reply = timeout(millis(100), slow_request).await;
+        assert_eq!(reply.unwrap().unwrap(), 7);
+    });
+}
+
+#[test]
+fn with_no_reply_it_elapses_in_a_loop_that_never_yields() {
+    as_root_and_task(flavours(), || async {
+        let (mut near, _far) = socket_pair();
+        for length in [Duration::ZERO, millis(2)] {
+            spin_on(timeout(length, near.read_u8())).await.unwrap_err();
+        }
+    });
+}
+
+#[test]
+fn errors_display_as_on_tokio() {
+    as_task([current_thread()], || async {
+        let elapsed = timeout(Duration::ZERO, pending::<()>()).await.unwrap_err();
+        assert_eq!(elapsed.to_string(), "deadline has elapsed");
+        assert_eq!(std::io::Error::from(elapsed).to_string(), "timed out");
     });
 }
 

@@ -186,6 +186,11 @@ pub(crate) fn try_reactor() -> Option<Arc<Reactor>> {
     })?
 }
 
+/// The reactor of this thread's runtime, which gets one for the purpose if its I/O is off.
+pub(crate) fn open_reactor() -> Option<Arc<Reactor>> {
+    with_current(|scheduler| scheduler.sleep.open_reactor(&scheduler.config))?
+}
+
 /// The reactor of this thread's runtime. Panics if there is none, or its I/O is off.
 #[track_caller]
 pub(crate) fn reactor() -> Arc<Reactor> {

@@ -104,6 +104,23 @@ impl PollTimer {
     }
 }
 
+/// A source with an event for each time that the wall clock is set or the machine resumes.
+pub(crate) fn wall_clock_changes() -> Option<Box<dyn mio::event::Source + Send + Sync>> {
+    let timer = time::timerfd_create(TimerfdClockId::Realtime, TimerfdFlags::CLOEXEC).ok()?;
+    // It never expires. The kernel reports each change as a cancellation, read or not.
+    let never = Itimerspec {
+        it_value: Timespec {
+            tv_sec: i64::MAX,
+            tv_nsec: 0,
+        },
+        it_interval: Timespec::default(),
+    };
+    let flags = TimerfdTimerFlags::ABSTIME | TimerfdTimerFlags::CANCEL_ON_SET;
+    time::timerfd_settime(&timer, flags, &never).ok()?;
+    // This is `mio`'s type for a descriptor that it owns and watches for reading.
+    Some(Box::new(mio::unix::pipe::Receiver::from(timer)))
+}
+
 /// Runs a timed wait without the kernel's 50 µs of slack.
 ///
 /// Threads and children inherit the setting, so it is put back before any user code runs.

@@ -69,6 +69,10 @@ impl PollTimer {
     pub(crate) fn set(&self, _: Option<Duration>) {}
 }
 
+pub(crate) fn wall_clock_changes() -> Option<Box<dyn mio::event::Source + Send + Sync>> {
+    None
+}
+
 pub(crate) fn precisely<R>(wait: impl FnOnce() -> R) -> R {
     wait()
 }

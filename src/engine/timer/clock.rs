@@ -36,7 +36,8 @@ pub(crate) fn real_now() -> Tick {
         // A model must repeat exactly, so time stands still in it.
         return START_TICK;
     }
-    START_TICK + nanos(START.elapsed())
+    let elapsed = START.elapsed();
+    START_TICK + elapsed.as_secs() * 1_000_000_000 + u64::from(elapsed.subsec_nanos())
 }
 
 /// Saturates at both ends.
@@ -65,8 +66,15 @@ pub(super) fn tick_to_instant(tick: Tick) -> Instant {
 /// that jumps there leaves room for more timers.
 #[inline]
 pub(super) fn deadline_after(now: Tick, length: u64) -> Tick {
-    let room = LAST.saturating_sub(now);
-    (now + if length <= room { length } else { room / 2 }).min(LAST)
+    match now.checked_add(length) {
+        Some(deadline @ ..=LAST) => deadline,
+        _ => half_way_to_the_end(now),
+    }
+}
+
+#[cold]
+fn half_way_to_the_end(now: Tick) -> Tick {
+    (now / 2 + LAST / 2).min(LAST)
 }
 
 pub(super) struct Clock {
@@ -141,5 +149,20 @@ impl Clock {
         self.paused_at
             .fetch_update(Release, Relaxed, |now| (now != NEVER).then(|| to(now)))
             .is_ok()
+    }
+}
+
+#[cfg(all(test, not(fusee_loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn instants_on_either_side_of_the_start_convert_exactly() {
+        // A young system may have no instants that early.
+        let steps = (0..50).map(|bits| Duration::from_nanos(100 << bits));
+        let instants = steps.flat_map(|step| [START.checked_sub(step), START.checked_add(step)]);
+        for instant in instants.flatten() {
+            assert_eq!(tick_to_instant(instant_to_tick(instant)), instant);
+        }
     }
 }

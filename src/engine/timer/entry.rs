@@ -119,9 +119,9 @@ impl Entry {
 
 /// A wheel's pointer to an entry that it links.
 ///
-/// Its methods are safe because of one rule, which `wheel` and `slot` keep: copies exist
+/// Its methods are safe because of one rule, which `wheel`, `slot` and `list` keep: copies exist
 /// only inside the wheel and in calls on it, and none is used after its entry is removed or fired.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Linked(NonNull<Entry>);
 
 // SAFETY: it is used only under its wheel's lock, and `Entry` is `Send` and `Sync`.

@@ -2,8 +2,11 @@
 //!
 //! Reading the clock is most of a timeout's cost. A deadline counted from a time that is a little
 //! *late* can never fire early, so the bound errs that way at every step: it counts from a real
-//! reading at most [`WINDOW`] old, at the faster of the last two measured rates plus 10%, which is
-//! the most that the kernel can be told to slew its clock.
+//! reading at most [`WINDOW`] old, at the fastest rate ever measured plus 10%, which is the most that
+//! the kernel can be told to slew its clock.
+//!
+//! A suspended machine may run its counter with the clock stopped. So a rate is measured only over
+//! too few cycles to hold a suspend, and a slower one never replaces a faster.
 
 use std::cell::Cell;
 use std::sync::LazyLock;
@@ -18,31 +21,86 @@ const MARGIN: u64 = 1_000;
 /// Rates are nanoseconds a cycle, with this many bits after the point.
 const POINT: u32 = 32;
 
+/// The most cycles that a rate is measured over: a millisecond or two.
+const LONGEST_SAMPLE: u64 = 1 << 22;
+
+/// The clock, and the counter on either side of it.
 #[derive(Clone, Copy)]
-struct Anchor {
-    /// The counter just before the real reading.
-    cycles: u64,
+struct Reading {
+    before: u64,
     time: Tick,
-    rate: u64,
-    /// [`WINDOW`] in cycles. Zero until the rate is known, and where the counter is not trusted.
-    window: u64,
-    /// The most that the anchor before this one gave, so that the bound never steps back.
-    floor: Tick,
+    after: u64,
 }
 
+/// Turns cycles into an upper bound of the time, for a while after a real reading.
 #[derive(Clone, Copy)]
-struct Calibration {
-    /// The counter just after the real reading.
+struct Estimator {
+    /// The counter just before the last reading, and a time just after it.
     cycles: u64,
     time: Tick,
-    /// The last two rates. A suspended machine spoils one, by making it too slow.
-    rates: [u64; 2],
+    /// Zero until it has been measured.
+    rate: u64,
+    /// [`WINDOW`] in cycles, or zero.
+    window: u64,
+    /// The most that the readings before gave, so that the bound never steps back.
+    floor: Tick,
+    /// Where the next measurement of the rate starts.
+    sample_start: Option<Reading>,
 }
 
 thread_local! {
-    static ANCHOR: Cell<Anchor> =
-        const { Cell::new(Anchor { cycles: 0, time: 0, rate: 0, window: 0, floor: 0 }) };
-    static CALIBRATION: Cell<Option<Calibration>> = const { Cell::new(None) };
+    static ESTIMATOR: Cell<Estimator> = const { Cell::new(Estimator::NEW) };
+}
+
+impl Estimator {
+    const NEW: Self = Self {
+        cycles: 0,
+        time: 0,
+        rate: 0,
+        window: 0,
+        floor: 0,
+        sample_start: None,
+    };
+
+    #[inline]
+    fn bound(&self, cycles: impl FnOnce() -> u64) -> Option<Tick> {
+        if self.window == 0 {
+            return None;
+        }
+        let passed = cycles().wrapping_sub(self.cycles);
+        (passed < self.window).then(|| self.time_after(passed))
+    }
+
+    #[inline]
+    fn time_after(&self, cycles: u64) -> Tick {
+        (self.time + ((cycles * self.rate) >> POINT)).max(self.floor)
+    }
+
+    /// Counts from `reading` from now on, and returns the bound for its moment.
+    fn restart(&mut self, reading: Reading) -> Tick {
+        if self.window != 0 {
+            self.floor = self.time_after(self.window);
+        }
+        let start = *self.sample_start.get_or_insert(reading);
+        if reading.time.abs_diff(start.time) >= WINDOW / 2 {
+            self.rate = self.rate.max(rate_between(start, reading).unwrap_or(0));
+            self.window = (WINDOW << POINT).checked_div(self.rate).unwrap_or(0);
+            self.sample_start = Some(reading);
+        }
+        (self.cycles, self.time) = (reading.before, reading.time + MARGIN);
+        reading.time.max(self.floor)
+    }
+}
+
+/// The rate to count at, unless the machine may have been suspended or a reading was interrupted.
+fn rate_between(start: Reading, end: Reading) -> Option<u64> {
+    let fewest = end.before.checked_sub(start.after)?;
+    let most = end.after.checked_sub(start.before)?;
+    if most > LONGEST_SAMPLE || most > fewest + fewest / 64 {
+        return None;
+    }
+    let rate = end.time.checked_sub(start.time)? as f64 / fewest as f64;
+    Some((rate * 1.1 * (1u64 << POINT) as f64) as u64)
 }
 
 /// Many times more than the coarse clock lags, which is a scheduler tick or two.
@@ -61,7 +119,8 @@ pub(super) fn prepare() {
 }
 
 /// The system's monotonic clock plus about a tenth of a second, where that is nearly free. No
-/// deadline counts from it: it only shows that one is still far off.
+/// deadline counts from it: it only shows that one is still far off, for the row "create, arm and
+/// cancel a `timeout`". Where there is no cycle counter, it saves a whole reading of the clock.
 #[inline]
 pub(super) fn real_now_or_much_later() -> Option<Tick> {
     Some(coarse_clock()?.wrapping_add(*COARSE_OFFSET))
@@ -70,67 +129,114 @@ pub(super) fn real_now_or_much_later() -> Option<Tick> {
 /// The system's monotonic clock, or a few microseconds more. It never steps back on one thread.
 #[inline]
 pub(crate) fn real_now_or_later() -> Tick {
-    let anchor = ANCHOR.get();
-    if anchor.window != 0 {
-        let passed = cycles().wrapping_sub(anchor.cycles);
-        if passed < anchor.window {
-            return (anchor.time + ((passed * anchor.rate) >> POINT)).max(anchor.floor);
-        }
-    }
-    read_and_anchor()
+    ESTIMATOR.get().bound(cycles).unwrap_or_else(read_clock)
 }
 
 #[inline(never)]
-fn read_and_anchor() -> Tick {
-    if cfg!(all(test, fusee_loom)) || !cycles_are_trusted() {
+fn read_clock() -> Tick {
+    if !cycles_are_trusted() {
         return real_now();
     }
-    let (before, now, after) = (cycles(), real_now(), cycles());
-    let rate = calibrate(before, now, after);
-    let last = ANCHOR.get();
-    let floor = last
-        .floor
-        .max(last.time + ((last.window * last.rate) >> POINT));
-    let window = (WINDOW << POINT).checked_div(rate).unwrap_or(0);
-    ANCHOR.set(Anchor {
-        cycles: before,
-        time: now + MARGIN,
-        rate,
-        window,
-        floor,
+    let mut estimator = ESTIMATOR.get();
+    let now = estimator.restart(Reading {
+        before: cycles(),
+        time: real_now(),
+        after: cycles(),
     });
-    now.max(floor)
-}
-
-/// Returns the rate to use, or zero until two have been measured.
-fn calibrate(before: u64, now: Tick, after: u64) -> u64 {
-    let mut rates = [0; 2];
-    match CALIBRATION.get() {
-        Some(last) if now < last.time + WINDOW / 2 => rates = last.rates,
-        last => {
-            if let Some(last) = last {
-                // The fewest cycles that can lie between the readings give the fastest rate.
-                let counted = before.saturating_sub(last.cycles).max(1);
-                let rate = (now - last.time) as f64 / counted as f64;
-                rates = [last.rates[1], (rate * 1.1 * (1u64 << POINT) as f64) as u64];
-            }
-            CALIBRATION.set(Some(Calibration {
-                cycles: after,
-                time: now,
-                rates,
-            }));
-        }
-    }
-    if rates.contains(&0) {
-        0
-    } else {
-        rates[0].max(rates[1])
-    }
+    ESTIMATOR.set(estimator);
+    now
 }
 
 #[cfg(all(test, not(fusee_loom)))]
 mod tests {
     use super::*;
+
+    /// A machine whose counter runs at 3 GHz, also while it is suspended and its clock is stopped.
+    struct Machine {
+        estimator: Estimator,
+        cycles: u64,
+        time: Tick,
+        last_bound: Tick,
+        estimates: u32,
+    }
+
+    impl Machine {
+        fn new() -> Self {
+            Self {
+                estimator: Estimator::NEW,
+                cycles: 1 << 40,
+                time: 1 << 59,
+                last_bound: 0,
+                estimates: 0,
+            }
+        }
+
+        fn run_for(&mut self, nanos: u64) {
+            self.cycles += 3 * nanos;
+            self.time += nanos;
+        }
+
+        fn suspend_for(&mut self, nanos: u64) {
+            self.cycles += 3 * nanos;
+        }
+
+        /// Checks one bound. If that reads the clock, the read takes `interrupted_for`.
+        fn check(&mut self, interrupted_for: u64) {
+            let asked_at = self.time;
+            let estimate = self.estimator.bound(|| self.cycles);
+            self.estimates += u32::from(estimate.is_some());
+            let bound = estimate.unwrap_or_else(|| {
+                let before = self.cycles;
+                self.run_for(interrupted_for);
+                self.estimator.restart(Reading {
+                    before,
+                    time: self.time,
+                    after: self.cycles,
+                })
+            });
+            assert!(bound >= asked_at, "{} ns early", asked_at - bound);
+            assert!(bound <= self.time + interrupted_for + WINDOW + 2 * MARGIN);
+            assert!(bound >= self.last_bound, "it stepped back");
+            self.last_bound = bound;
+        }
+
+        fn work_for(&mut self, nanos: u64) {
+            for _ in 0..nanos / 5_000 {
+                self.run_for(5_000);
+                self.check(30);
+            }
+        }
+    }
+
+    #[test]
+    fn suspends_in_a_row_never_make_the_bound_early() {
+        for warm_up in [0, 1_000_000] {
+            for suspends in 1..6 {
+                let mut machine = Machine::new();
+                machine.work_for(warm_up);
+                for _ in 0..suspends {
+                    machine.check(30);
+                    machine.run_for(WINDOW);
+                    machine.suspend_for(100_000_000);
+                }
+                machine.work_for(50_000_000);
+                assert!(machine.estimates > 9_000, "it gave up estimating");
+            }
+        }
+    }
+
+    #[test]
+    fn an_interrupted_reading_does_not_spoil_the_rate() {
+        let mut machine = Machine::new();
+        machine.work_for(1_000_000);
+        let rate = machine.estimator.rate;
+        for interrupted_for in [1_000, 20_000, 500_000] {
+            machine.run_for(WINDOW);
+            machine.check(interrupted_for);
+            machine.work_for(1_000_000);
+        }
+        assert!(machine.estimator.rate <= rate + rate / 50);
+    }
 
     #[test]
     fn the_bound_is_never_early_never_far_and_never_steps_back() {

@@ -9,15 +9,16 @@ use std::pin::Pin;
 use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
-use super::clock::{LAST, Tick, deadline_after, nanos};
+use super::clock::{LAST, NEVER, Tick, deadline_after, nanos};
 use super::driver::TimeDriver;
 use super::entry::{Entry, Linked};
 use super::estimate::{real_now_or_later, real_now_or_much_later};
 use super::lease::WheelRef;
 use super::wheel::{Refusal, Wheel, slack_for};
+use crate::engine::budget;
 
 /// A timer at least this long may start from an estimate of the present.
-const ESTIMATED: u64 = 5_000_000;
+const ESTIMATED: Duration = Duration::from_millis(5);
 /// A timer with this long left has all the slack that it can get by default.
 const FAR: u64 = 16_000_000;
 /// An armed timer looks at the clock on one poll in this many, in case nobody maintains its wheel.
@@ -40,6 +41,13 @@ enum Phase {
     Elapsed,
 }
 
+/// What a timer does if its deadline passed before it was armed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Overdue {
+    IsReady,
+    WaitsForIo,
+}
+
 pub(crate) struct Timer {
     entry: Entry,
     wheel: WheelRef,
@@ -52,24 +60,15 @@ impl Timer {
     /// A timer that counts `length` from now.
     #[inline]
     pub(crate) fn after(wheel: WheelRef, length: Duration) -> Self {
-        let length = nanos(length);
-        Self::new(
-            wheel,
-            deadline_after(wheel.now(), length),
-            slack_for(length),
-        )
+        let (deadline, slack) = count_from_now(wheel, length);
+        Self::new(wheel, deadline, slack)
     }
 
     /// Like [`Self::after`], for less, with a deadline that may be a few microseconds later.
     #[inline]
     pub(crate) fn after_at_least(wheel: WheelRef, length: Duration) -> Self {
-        let length = nanos(length);
-        let now = if length >= ESTIMATED && !wheel.is_virtual() {
-            real_now_or_later()
-        } else {
-            wheel.now()
-        };
-        Self::new(wheel, deadline_after(now, length), slack_for(length))
+        let (deadline, slack) = count_from_estimate(wheel, length);
+        Self::new(wheel, deadline, slack)
     }
 
     #[inline]
@@ -125,50 +124,63 @@ impl Timer {
     /// Polls a timer that is ready at once if its deadline passed before it was armed.
     #[inline]
     pub(crate) fn poll(self: Pin<&mut Self>, waker: &Waker) -> Poll<Result<(), ShutDown>> {
-        self.poll_with(waker, |_| true)
+        self.poll_with(waker, Overdue::IsReady)
     }
 
     /// Polls a timer that is never ready until the I/O from before its deadline has been delivered.
     #[inline]
     pub(crate) fn poll_after_io(self: Pin<&mut Self>, waker: &Waker) -> Poll<Result<(), ShutDown>> {
-        self.poll_with(waker, Self::look_at_io)
+        self.poll_with(waker, Overdue::WaitsForIo)
     }
 
-    /// `may_elapse` is asked if the timer is overdue before it is armed.
-    #[inline]
+    #[inline(always)]
     fn poll_with(
         self: Pin<&mut Self>,
         waker: &Waker,
-        may_elapse: impl FnOnce(&Self) -> bool,
+        overdue: Overdue,
     ) -> Poll<Result<(), ShutDown>> {
         // SAFETY: nothing below moves the timer.
         let this = unsafe { self.get_unchecked_mut() };
         match this.phase {
-            Phase::New | Phase::Idle => {}
-            Phase::Armed => {
-                if this.stays_linked(waker) {
-                    return Poll::Pending;
-                }
-                if this.entry.has_expired() {
-                    return this.set_elapsed();
-                }
-                this.set_idle(this.entry.deadline());
-            }
-            Phase::Elapsed => return Poll::Ready(Ok(())),
-            Phase::Yielding => {
-                this.phase = Phase::Idle;
-                crate::engine::budget::give_way(waker);
-                return Poll::Pending;
-            }
+            Phase::Armed => this.poll_armed(waker, overdue),
+            Phase::Elapsed => Poll::Ready(Ok(())),
+            _ => this.arm(waker, overdue),
         }
-        if this.has_passed() && may_elapse(this) {
-            return this.set_elapsed();
+    }
+
+    fn arm(&mut self, waker: &Waker, overdue: Overdue) -> Poll<Result<(), ShutDown>> {
+        if self.phase == Phase::Yielding {
+            self.phase = Phase::Idle;
+            budget::give_way(waker);
+            return Poll::Pending;
         }
-        match this.link(waker.clone()) {
+        if self.has_passed() && (overdue == Overdue::IsReady || self.look_at_io()) {
+            return self.set_elapsed();
+        }
+        match self.link(waker.clone()) {
             Ok(()) => Poll::Pending,
-            Err((_, Refusal::Passed)) => this.set_elapsed(),
-            Err((_, Refusal::Closed)) if this.has_passed() => this.set_elapsed(),
-            Err((_, Refusal::Closed)) => Poll::Ready(Err(ShutDown)),
+            Err((_, Refusal::Closed)) if self.time_left_closely().is_some() => {
+                Poll::Ready(Err(ShutDown))
+            }
+            Err(_) => self.set_elapsed(),
+        }
+    }
+
+    #[inline]
+    fn poll_armed(&mut self, waker: &Waker, overdue: Overdue) -> Poll<Result<(), ShutDown>> {
+        // SAFETY: an armed timer has put a waker, and only its owner puts another.
+        let is_stored = unsafe { self.entry.waker().holds(waker) };
+        if !self.entry.has_fired() && (is_stored || self.swap_waker(waker)) {
+            self.polls = (self.polls + 1) % POLLS_A_LOOK;
+            if self.polls == 0 {
+                self.fire_if_overdue(waker);
+            }
+            Poll::Pending
+        } else if self.entry.has_expired() {
+            self.set_elapsed()
+        } else {
+            self.set_idle(self.entry.deadline());
+            self.arm(waker, overdue)
         }
     }
 
@@ -202,7 +214,7 @@ impl Timer {
     }
 
     /// Whether the deadline of an unlinked timer has passed. If not, its length is at least what is left.
-    #[inline]
+    #[inline(always)]
     fn has_passed(&mut self) -> bool {
         let Some(left) = self.time_left() else {
             return true;
@@ -212,19 +224,22 @@ impl Timer {
         false
     }
 
-    /// At least how long it is until the deadline, unless that has passed.
-    #[inline]
+    /// At least how long it is until the deadline, unless that has passed. Each clock that it tries
+    /// is dearer than the one before.
+    #[inline(always)]
     fn time_left(&self) -> Option<u64> {
+        let rough_now = real_now_or_much_later().unwrap_or(NEVER);
+        match self.entry.deadline().saturating_sub(rough_now) {
+            left @ FAR.. if !self.wheel.is_virtual() => Some(left),
+            _ => self.time_left_closely(),
+        }
+    }
+
+    fn time_left_closely(&self) -> Option<u64> {
         let deadline = self.entry.deadline();
         let left_at = |now| (now < deadline).then(|| deadline - now);
-        if self.wheel.is_virtual() {
-            return left_at(self.wheel.now());
-        }
-        // Each clock is dearer than the one before, and is asked only if that left any doubt.
-        (real_now_or_much_later().and_then(left_at))
-            .filter(|&left| left > FAR)
-            .or_else(|| left_at(real_now_or_later()))
-            .or_else(|| left_at(self.wheel.now()))
+        let estimate = (!self.wheel.is_virtual()).then(real_now_or_later);
+        (estimate.and_then(left_at)).or_else(|| left_at(self.wheel.now()))
     }
 
     #[cold]
@@ -233,7 +248,7 @@ impl Timer {
     }
 
     /// Links an unlinked timer, or hands back the waker.
-    #[inline]
+    #[inline(always)]
     fn link(&mut self, waker: Waker) -> Result<(), (Waker, Refusal)> {
         // The task may have moved to another worker since it made the timer.
         self.wheel = self.wheel.nearest();
@@ -251,21 +266,6 @@ impl Timer {
         })
     }
 
-    /// Has an armed timer wake `waker`. Returns false if it has fired.
-    #[inline]
-    fn stays_linked(&mut self, waker: &Waker) -> bool {
-        // SAFETY: an armed timer has put a waker, and only its owner puts another.
-        let is_stored = unsafe { self.entry.waker().holds(waker) };
-        if self.entry.has_fired() || !(is_stored || self.swap_waker(waker)) {
-            return false;
-        }
-        self.polls = (self.polls + 1) % POLLS_A_LOOK;
-        if self.polls == 0 && self.time_left().is_none() {
-            self.fire_overdue(waker);
-        }
-        true
-    }
-
     /// Returns false if the timer has fired.
     fn swap_waker(&mut self, waker: &Waker) -> bool {
         let mut waker = waker.clone();
@@ -279,9 +279,8 @@ impl Timer {
 
     /// Does for an overdue timer what its wheel would: it looks at I/O, and only then wakes the
     /// task. So a reply that came in time is polled once more before the timer is ready.
-    #[cold]
-    fn fire_overdue(&mut self, waker: &Waker) {
-        if self.look_at_io() {
+    fn fire_if_overdue(&mut self, waker: &Waker) {
+        if self.time_left().is_none() && self.look_at_io() {
             let now = self.wheel.now();
             let _stored = self.unlink(|wheel, entry| wheel.remove_due(entry, now));
             self.phase = Phase::Elapsed;
@@ -290,7 +289,7 @@ impl Timer {
     }
 
     /// Has `remove` take an armed timer out of its wheel. Returns its waker, unless it has fired.
-    #[inline]
+    #[inline(always)]
     fn unlink(&mut self, remove: impl FnOnce(&mut Wheel, Linked)) -> Option<Waker> {
         self.phase = Phase::Idle;
         self.while_linked(remove)?;
@@ -299,7 +298,7 @@ impl Timer {
     }
 
     /// Runs `act` under the lock of an armed timer's wheel, unless the timer has fired.
-    #[inline]
+    #[inline(always)]
     fn while_linked(&self, act: impl FnOnce(&mut Wheel, Linked)) -> Option<()> {
         if self.entry.has_fired() {
             return None;
@@ -338,6 +337,25 @@ impl Drop for Timer {
             self.cancel();
         }
     }
+}
+
+/// A deadline and its slack. Out of line, so that the caller builds its timer in place.
+#[inline(never)]
+fn count_from_now(wheel: WheelRef, length: Duration) -> (Tick, u32) {
+    let length = nanos(length);
+    (deadline_after(wheel.now(), length), slack_for(length))
+}
+
+#[inline(never)]
+fn count_from_estimate(wheel: WheelRef, length: Duration) -> (Tick, u32) {
+    if length < ESTIMATED || wheel.is_virtual() {
+        return count_from_now(wheel, length);
+    }
+    let length = nanos(length);
+    (
+        deadline_after(real_now_or_later(), length),
+        slack_for(length),
+    )
 }
 
 #[inline]

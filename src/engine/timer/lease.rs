@@ -4,7 +4,7 @@
 //! and the runtime's number, which it checks under the lock. An ended lease frees the wheel and
 //! leaves the lock, a few hundred bytes, for the next runtime. So a timer counts no reference.
 //!
-//! A hold of the lock reads no clock, allocates nothing and moves at most one batch of entries.
+//! A hold of the lock reads no clock, allocates nothing and moves a bounded number of entries.
 //!
 //! `models::a_timer_can_be_dropped_as_its_wheel_is` checks the end of a lease, and
 //! `models::a_timer_of_the_last_runtime_leaves_the_next_lease_alone` the start of the next.
@@ -20,6 +20,7 @@ use super::parking::Parking;
 use super::stats::TimerStats;
 use super::wheel::{BATCH, Refusal, Wheel};
 use crate::engine::contain::wake_all;
+use crate::engine::fork::PerProcess;
 use crate::engine::sys::ShortLock;
 use crate::engine::sys::sync::atomic::AtomicBool;
 use crate::engine::sys::sync::atomic::Ordering::Relaxed;
@@ -27,11 +28,11 @@ use crate::engine::sys::sync::thread_local;
 
 /// Locks whose lease has ended.
 #[cfg(not(all(test, fusee_loom)))]
-static SPARE: Mutex<Vec<&'static WheelLock>> = Mutex::new(Vec::new());
+static SPARE: PerProcess<Mutex<Vec<&'static WheelLock>>> = PerProcess::new();
 // A model's primitives die with its run.
 #[cfg(all(test, fusee_loom))]
 loom::lazy_static! {
-    static ref SPARE: Mutex<Vec<&'static WheelLock>> = Mutex::new(Vec::new());
+    static ref SPARE: &'static PerProcess<Mutex<Vec<&'static WheelLock>>> = Box::leak(Box::new(PerProcess::new()));
 }
 
 thread_local! {
@@ -69,7 +70,7 @@ pub(crate) struct OwnedWheel(WheelRef);
 
 impl OwnedWheel {
     pub(super) fn new(clock: Arc<Clock>, max_slack: u32, owner: Arc<dyn WheelOwner>) -> Self {
-        let spare = SPARE.lock().unwrap().pop();
+        let spare = SPARE.get().lock().unwrap().pop();
         let lock = spare.unwrap_or_else(|| {
             Box::leak(Box::new(CachePadded::new(WheelLock {
                 is_virtual: AtomicBool::new(false),
@@ -109,6 +110,11 @@ impl OwnedWheel {
     /// When the wheel next needs maintenance, with its timers' slack used up.
     pub(crate) fn next_wake(&self) -> Tick {
         self.with_wheel(|wheel| wheel.next_wake())
+    }
+
+    /// Whether [`Self::next_wake`] is no later than `time`, for less.
+    pub(crate) fn wakes_by(&self, time: Tick) -> bool {
+        self.with_wheel(|wheel| wheel.wakes_by(time))
     }
 
     /// No timer is due before this.
@@ -153,7 +159,7 @@ impl Drop for OwnedWheel {
         self.close();
         let lease = self.0.lock.lease.lock().take();
         drop(lease);
-        SPARE.lock().unwrap().push(self.0.lock);
+        SPARE.get().lock().unwrap().push(self.0.lock);
     }
 }
 
@@ -206,14 +212,14 @@ impl WheelRef {
     }
 
     /// Links an entry, and unparks an owner that would sleep through it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(self, entry: Linked) -> Result<(), Refusal> {
-        let inserted = self.with_lease(|lease| {
-            let needed_at = lease.wheel.insert(entry)?;
-            let oversleeps = lease.parking.request_wake(needed_at);
-            Ok(oversleeps.then(|| lease.owner.clone()))
-        });
-        if let Some(owner) = inserted.unwrap_or(Err(Refusal::Closed))? {
+        let mut guard = self.lock.lease.lock();
+        let lease = self.own(&mut guard).ok_or(Refusal::Closed)?;
+        let needed_at = lease.wheel.insert(entry)?;
+        if lease.parking.request_wake(needed_at) {
+            let owner = lease.owner.clone();
+            drop(guard);
             owner.unpark();
         }
         Ok(())
@@ -226,15 +232,19 @@ impl WheelRef {
     }
 
     /// Returns `None` if the lease has ended, which it does only after all its entries have fired.
-    #[inline]
+    #[inline(always)]
     pub(super) fn with_wheel<R>(self, act: impl FnOnce(&mut Wheel) -> R) -> Option<R> {
         self.with_lease(|lease| act(&mut lease.wheel))
     }
 
-    #[inline]
+    #[inline(always)]
     fn with_lease<R>(self, act: impl FnOnce(&mut Lease) -> R) -> Option<R> {
-        let mut guard = self.lock.lease.lock();
-        let lease = guard.as_mut().filter(|lease| lease.runtime == self.runtime);
-        lease.map(act)
+        self.own(&mut self.lock.lease.lock()).map(act)
+    }
+
+    /// The lease, unless it has ended or is a later runtime's.
+    #[inline]
+    fn own(self, lease: &mut Option<Lease>) -> Option<&mut Lease> {
+        lease.as_mut().filter(|lease| lease.runtime == self.runtime)
     }
 }

@@ -9,6 +9,7 @@ mod entry;
 mod estimate;
 mod handle;
 mod lease;
+mod list;
 #[cfg(all(test, fusee_loom))]
 mod models;
 mod parking;

@@ -12,7 +12,7 @@ use super::{OwnedWheel, ShutDown, Tick, TimeDriver, Timer, WheelOwner, real_now}
 use crate::engine::modelling::{Tally, check, spawn};
 
 struct Rig {
-    time: Arc<TimeDriver>,
+    time: TimeDriver,
     wheel: OwnedWheel,
     unparks: Arc<Tally>,
 }
@@ -39,7 +39,7 @@ fn second(number: u64) -> Tick {
 
 impl Rig {
     fn new() -> Arc<Self> {
-        let time = Arc::new(TimeDriver::new(false));
+        let time = TimeDriver::new(false);
         let unparks = Arc::new(Tally::default());
         let wheel = time.new_wheel(0, unparks.clone());
         Arc::new(Self {
@@ -199,5 +199,77 @@ fn a_timer_can_be_dropped_as_its_wheel_is() {
         drop(timer);
         runtime.join().unwrap();
         assert_eq!(Arc::strong_count(&wakes), 1);
+    });
+}
+
+#[test]
+fn a_timer_of_the_last_runtime_leaves_the_next_lease_alone() {
+    check(4, || {
+        let rig = Rig::new();
+        let (mut armed, mut unpolled) = (rig.armed(1), rig.sleeper(1));
+        let successor = spawn(|| {
+            drop(rig);
+            Rig::new()
+        });
+        armed.reset(0);
+        let first = unpolled.poll();
+        let successor = successor.join().unwrap();
+        assert_eq!(successor.wheel.stats().armed, 0);
+        assert_eq!(successor.wheel.stats().cancelled, 0);
+        assert_eq!(unpolled.wakes.get(), usize::from(first.is_pending()));
+        assert_eq!(unpolled.poll(), Poll::Ready(Err(ShutDown)));
+        armed.assert_fired_once();
+    });
+}
+
+#[test]
+fn a_timer_that_is_due_at_park_keeps_the_owner_up() {
+    check(4, || {
+        let rig = Rig::new();
+        let mut sleeper = rig.sleeper(1);
+        // The deadline passes after the owner's last maintenance, and before it parks.
+        let owner = rig.in_parallel(|rig| {
+            rig.fire(0);
+            let sleeps = rig.wheel.begin_park(second(2)) > second(2);
+            if !sleeps {
+                rig.wheel.end_park();
+                rig.fire(2);
+            }
+            sleeps
+        });
+        assert!(sleeper.poll().is_pending());
+        let sleeps = owner.join().unwrap();
+        assert_eq!(rig.unparks.get(), usize::from(sleeps));
+        assert_eq!(sleeper.wakes.get(), usize::from(!sleeps));
+    });
+}
+
+#[test]
+fn another_thread_fires_while_the_owner_arms_cancels_and_parks() {
+    check(4, || {
+        let rig = Rig::new();
+        let (due, cancelled) = (rig.armed(1), rig.armed(1));
+        let rescuer = rig.in_parallel(|rig| rig.fire(1));
+        let later = rig.armed(2);
+        drop(cancelled);
+        assert!(rig.wheel.begin_park(second(0)) <= second(2));
+        rescuer.join().unwrap();
+        due.assert_fired_once();
+        assert_eq!((later.wakes.get(), rig.wheel.stats().live()), (0, 1));
+    });
+}
+
+#[test]
+fn an_overdue_timer_and_its_wheel_count_it_once() {
+    check(4, || {
+        let rig = Rig::new();
+        let mut sleeper = rig.armed(1);
+        assert!(rig.time.pause([&rig.wheel].into_iter()) && rig.time.advance_to(second(1)));
+        let firer = rig.in_parallel(|rig| rig.fire(1));
+        while sleeper.poll().is_pending() {}
+        firer.join().unwrap();
+        let stats = rig.wheel.stats();
+        assert_eq!((stats.fired, stats.cancelled), (1, 0));
+        assert_eq!(Arc::strong_count(&sleeper.wakes), 1);
     });
 }

@@ -1,12 +1,15 @@
 //! One slot of a wheel: a list of entries, with the bounds that the wheel plans its wakes by.
 
-use super::clock::Tick;
+use super::clock::{NEVER, Tick};
 use super::entry::Linked;
+use super::list::List;
 
-#[derive(Clone, Copy, Default)]
+/// The most entries that a slot can sort by itself.
+pub(super) const MOST_SORTED: usize = 64;
+
+#[derive(Clone, Copy)]
 pub(super) struct Slot {
-    head: Option<Linked>,
-    tail: Option<Linked>,
+    list: List,
     /// No filed deadline is earlier. Exact while the slot is sorted.
     earliest: Tick,
     /// No filed deadline is later.
@@ -15,97 +18,75 @@ pub(super) struct Slot {
     slack: u32,
     /// No entry's slack ends earlier.
     slack_ends: Tick,
-    len: u32,
     /// Whether the list is sorted by deadline, as it is when every timer has one length.
     is_sorted: bool,
 }
 
 impl Slot {
-    #[inline]
-    pub(super) fn push_back(&mut self, entry: Linked) {
-        entry.set_previous(self.tail);
-        entry.set_next(None);
-        match self.tail.replace(entry) {
-            Some(tail) => {
-                tail.set_next(Some(entry));
-                self.count(entry, tail.filed_deadline() <= entry.filed_deadline());
-            }
-            None => *self = Self::of(entry),
-        }
-    }
-
-    #[inline]
-    pub(super) fn push_front(&mut self, entry: Linked) {
-        entry.set_previous(None);
-        entry.set_next(self.head);
-        match self.head.replace(entry) {
-            Some(head) => {
-                head.set_previous(Some(entry));
-                self.count(entry, entry.filed_deadline() <= self.earliest);
-            }
-            None => *self = Self::of(entry),
-        }
-    }
-
-    #[inline]
-    fn of(entry: Linked) -> Self {
-        let (deadline, slack) = (entry.filed_deadline(), entry.slack());
+    pub(super) fn empty() -> Self {
         Self {
-            head: Some(entry),
-            tail: Some(entry),
-            earliest: deadline,
-            latest: deadline,
-            slack,
-            slack_ends: deadline + u64::from(slack),
-            len: 1,
+            list: List::default(),
+            earliest: NEVER,
+            latest: 0,
+            slack: u32::MAX,
+            slack_ends: NEVER,
             is_sorted: true,
         }
     }
 
-    /// Widens the bounds for an entry that has joined others.
     #[inline]
-    fn count(&mut self, entry: Linked, is_in_order: bool) {
+    pub(super) fn push_back(&mut self, entry: Linked) {
+        self.is_sorted &= self.latest <= entry.filed_deadline();
+        self.widen_bounds(entry);
+        self.list.push_back(entry);
+    }
+
+    #[inline]
+    pub(super) fn push_front(&mut self, entry: Linked) {
+        self.is_sorted &= entry.filed_deadline() <= self.earliest;
+        self.widen_bounds(entry);
+        self.list.push_front(entry);
+    }
+
+    #[inline]
+    fn widen_bounds(&mut self, entry: Linked) {
         let (deadline, slack) = (entry.filed_deadline(), entry.slack());
         self.earliest = self.earliest.min(deadline);
         self.latest = self.latest.max(deadline);
         self.slack = self.slack.min(slack);
         self.slack_ends = self.slack_ends.min(deadline + u64::from(slack));
-        self.len += 1;
-        self.is_sorted &= is_in_order;
     }
 
     #[inline]
     pub(super) fn remove(&mut self, entry: Linked) {
-        let (previous, next) = (entry.previous(), entry.next());
-        match next {
-            Some(next) => next.set_previous(previous),
-            None => self.tail = previous,
+        let was_head = entry.previous().is_none();
+        self.list.remove(entry);
+        match self.list.head() {
+            None => *self = Self::empty(),
+            Some(head) if self.is_sorted && was_head => self.earliest = head.filed_deadline(),
+            Some(_) => {}
         }
-        match previous {
-            Some(previous) => previous.set_next(next),
-            None => {
-                self.head = next;
-                if let Some(head) = next.filter(|_| self.is_sorted) {
-                    self.earliest = head.filed_deadline();
-                }
-            }
+    }
+
+    /// Sorts a narrow slot of at most [`MOST_SORTED`] entries. Equal deadlines keep their order.
+    pub(super) fn sort(&mut self) {
+        let (mut entries, mut keys) = ([None; MOST_SORTED], [0; MOST_SORTED]);
+        let listed = std::iter::successors(self.list.head(), |entry| entry.next());
+        for (place, entry) in listed.enumerate() {
+            entries[place] = Some(entry);
+            keys[place] = (entry.filed_deadline() - self.earliest) as usize * MOST_SORTED + place;
         }
-        self.len -= 1;
+        let keys = &mut keys[..self.list.len() as usize];
+        keys.sort_unstable();
+        *self = Self::empty();
+        for entry in keys.iter().filter_map(|key| entries[key % MOST_SORTED]) {
+            self.push_back(entry);
+        }
     }
 
     #[inline]
-    pub(super) fn head(&self) -> Option<Linked> {
-        self.head
-    }
-
-    #[inline]
-    pub(super) fn tail(&self) -> Option<Linked> {
-        self.tail
-    }
-
-    #[inline]
-    pub(super) fn len(&self) -> u32 {
-        self.len
+    pub(super) fn list(&self) -> &List {
+        &self.list
     }
 
     #[inline]
@@ -127,9 +108,9 @@ impl Slot {
     /// The best time, up to `limit`, to wake for this slot. Waiting pays only if it gathers more.
     pub(super) fn gathered_by(&self, limit: Tick) -> Tick {
         // Alone, `latest` can only be the deadline of a timer that has left.
-        if self.latest <= limit && self.len > 1 {
+        if self.latest <= limit && self.list.len() > 1 {
             self.latest
-        } else if self.len > 2 {
+        } else if self.list.len() > 2 {
             limit
         } else {
             self.earliest

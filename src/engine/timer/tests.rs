@@ -173,7 +173,7 @@ impl Checked {
         self.by_deadline.first().map_or(NEVER, |first| first.0)
     }
 
-    fn check_plans(&self) {
+    fn check_plans(&mut self) {
         let due_by = self.by_end_of_slack.first().map_or(NEVER, |first| first.0);
         let (wake, deadline) = (self.wheel.next_wake(), self.wheel.next_deadline());
         assert!(
@@ -189,11 +189,16 @@ impl Checked {
         while self.expire_batch() {}
     }
 
+    fn advance_to_next_wake(&mut self) {
+        let next_wake = self.wheel.next_wake();
+        self.advance_to(next_wake.max(self.now));
+    }
+
     /// Wakes only when the wheel asks, as a parked worker does, and returns those times.
     fn run_out(&mut self) -> Vec<Tick> {
         let mut wakes = Vec::new();
         while !self.armed.is_empty() {
-            self.advance_to(self.wheel.next_wake().max(self.now));
+            self.advance_to_next_wake();
             wakes.push(self.now);
         }
         assert_eq!(self.wheel.next_wake(), NEVER);
@@ -240,7 +245,10 @@ fn meddle(checked: &mut Checked, rng: &mut Rng, bits: u32) {
         (3 | 4, _) => _ = checked.arm(near_an_edge(rng, checked.now, bits)),
         _ => _ = checked.arm(checked.now + any_length(rng, bits)),
     }
-    checked.check_plans();
+    // Not always, since a plan files every entry.
+    if rng.bool() {
+        checked.check_plans();
+    }
 }
 
 #[test]
@@ -254,7 +262,7 @@ fn random_operations_agree_with_a_sorted_list() {
                 0 => checked.advance_to(checked.now + any_length(rng, bits)),
                 1 => checked.advance_to(near_an_edge(rng, checked.now, bits)),
                 2 if checked.first_deadline() < checked.now + YEAR => {
-                    checked.advance_to(checked.wheel.next_wake().max(checked.now));
+                    checked.advance_to_next_wake();
                 }
                 3 => checked.set_clock(checked.now + any_length(rng, bits)),
                 _ => meddle(&mut checked, rng, bits),
@@ -330,6 +338,26 @@ fn equal_deadlines_fire_in_the_order_armed_whichever_level_they_were_filed_at() 
 }
 
 #[test]
+fn a_dense_crowd_of_ties_fires_in_order_however_it_was_armed_and_cascaded() {
+    for_seeds(6, |rng| {
+        let mut checked = any_wheel(rng);
+        let first = near_an_edge(rng, checked.now + (1 << 32), 32);
+        let deadlines: Vec<_> = (0..40).map(|_| first + any_length(rng, 26)).collect();
+        // Arming goes on between the batches of each early cascade.
+        for bits in (20..32).rev() {
+            checked.set_clock(first - (1 << bits));
+            for _ in 0..10 {
+                for _ in 0..100 {
+                    checked.arm(*rng.choice(&deadlines).unwrap());
+                }
+                checked.expire_batch();
+            }
+        }
+        checked.run_out();
+    });
+}
+
+#[test]
 fn timers_can_be_armed_cancelled_and_extended_between_batches() {
     for_seeds(8, |rng| {
         let mut checked = any_wheel(rng);
@@ -363,7 +391,7 @@ fn a_crowded_slot_cascades_before_its_first_deadline() {
     }
     let deadline = checked.first_deadline();
     while checked.wheel.next_wake() < deadline {
-        checked.advance_to(checked.wheel.next_wake());
+        checked.advance_to_next_wake();
     }
     checked.set_clock(deadline);
     let batches = (1..).find(|_| !checked.expire_batch()).unwrap();
@@ -409,7 +437,8 @@ fn a_short_timer_overtakes_a_cascade() {
     for _ in 0..10_000 {
         checked.arm(checked.now + (20 << 30) + rng.u64(..1 << 30));
     }
-    checked.set_clock(checked.wheel.next_wake());
+    let cascade_start = checked.wheel.next_wake();
+    checked.set_clock(cascade_start);
     assert!(checked.expire_batch());
     let short = checked.arm(checked.now + 1000);
     checked.set_clock(checked.now + 1000);

@@ -10,14 +10,19 @@
 //!
 //! A ring spans *two* slots of the level above. So a crowded slot can cascade a whole slot's width
 //! before its time, in small batches, and never stands between a timer and its deadline.
+//!
+//! Most timeouts are cancelled young, so a new entry first joins a short queue of *unfiled* ones.
+//! It gets its slot when it is pushed out of there, or the wheel has to know what comes next. That
+//! takes finding the slot off the path behind the clock's read, for the rows "create, arm and cancel
+//! a `timeout`" and "replace the oldest of 1,000 live sleeps".
 
 use std::task::Waker;
 
 use super::clock::{NEVER, Tick};
 use super::entry::Linked;
-use super::slot::Slot;
+use super::list::List;
+use super::slot::{MOST_SORTED, Slot};
 use super::stats::TimerStats;
-use crate::engine::sys::prefetch;
 
 const LEVELS: usize = 13;
 const RING: usize = 64;
@@ -27,6 +32,15 @@ const STEP: usize = 5;
 pub(super) const BATCH: usize = if cfg!(all(test, fusee_loom)) { 2 } else { 256 };
 /// A slot of this many unsorted entries takes long enough to cascade that it starts early.
 const CROWD: u32 = 4096;
+
+/// Up to this level, whose slots are 33 µs wide, a short slot is sorted where it is, for the row "CPU
+/// for each expiry". A wider one is better split, since a slot has only its least patient entry's slack.
+const LAST_NARROW_LEVEL: usize = 3;
+/// Stands for the index of an entry that has no slot yet.
+const UNFILED: usize = LEVELS * RING;
+const MOST_UNFILED: u32 = if cfg!(all(test, fusee_loom)) { 2 } else { 2048 };
+/// How often a busy wheel files them all, so that it finds them in the processor's cache.
+const FILING_PERIOD: u64 = 1_000_000;
 
 /// A timer may wait for others for this fraction of its length.
 #[inline]
@@ -44,6 +58,12 @@ pub(super) enum Refusal {
 pub(super) struct Wheel {
     /// A time that has passed, and that no filed deadline precedes. The rings start here.
     base: Tick,
+    /// In the order armed, and all younger than the entries in slots.
+    unfiled: List,
+    /// No unfiled entry is due before this.
+    earliest_unfiled: Tick,
+    /// When a busy wheel next files them all.
+    files_at: Tick,
     max_slack: u32,
     is_closed: bool,
     /// A bit for each level that has entries.
@@ -52,6 +72,10 @@ pub(super) struct Wheel {
     occupied: [u64; LEVELS],
     /// For each level, a bit for each slot that must cascade early.
     crowded: [u64; LEVELS],
+    /// Walks a cascading slot from its head, to bring it into the cache while the cascade waits for
+    /// its tail. Each entry names the next, so one walk alone misses the cache once at a time. It is
+    /// for the row "CPU for each expiry".
+    read_ahead: Option<Linked>,
     stats: TimerStats,
     slots: Box<[Slot]>,
 }
@@ -60,13 +84,17 @@ impl Wheel {
     pub(super) fn new(now: Tick, max_slack: u32) -> Self {
         Self {
             base: now,
+            unfiled: List::default(),
+            earliest_unfiled: NEVER,
+            files_at: now,
             max_slack,
             is_closed: false,
             levels: 0,
             occupied: [0; LEVELS],
             crowded: [0; LEVELS],
+            read_ahead: None,
             stats: TimerStats::default(),
-            slots: vec![Slot::default(); LEVELS * RING].into(),
+            slots: vec![Slot::empty(); LEVELS * RING].into(),
         }
     }
 
@@ -86,7 +114,13 @@ impl Wheel {
         }
         self.stats.armed += 1;
         entry.file_under(deadline, entry.slack().min(self.max_slack));
-        Ok(self.file(entry, self.level_for(deadline), Slot::push_back))
+        entry.set_slot(UNFILED);
+        self.unfiled.push_back(entry);
+        self.earliest_unfiled = self.earliest_unfiled.min(deadline);
+        if self.unfiled.len() > MOST_UNFILED {
+            return Ok(self.file_oldest().map_or(deadline, |at| at.min(deadline)));
+        }
+        Ok(deadline)
     }
 
     #[inline]
@@ -106,13 +140,21 @@ impl Wheel {
     /// Does one batch of firing and cascading. Returns the soonest that there can be more to do,
     /// which is no later than `now` if the batch was too short.
     pub(super) fn expire(&mut self, now: Tick, fired: &mut Vec<Waker>) -> Tick {
+        if self.files_at.min(self.earliest_unfiled) <= now {
+            self.file_all();
+            self.files_at = now + FILING_PERIOD;
+        }
         let mut steps = BATCH;
         while steps > 0 {
             let (earliest, index, second) = self.first_slot();
             if earliest <= now {
                 self.base = earliest;
-                if self.slots[index].is_sorted() {
+                let slot = &mut self.slots[index];
+                let len = slot.list().len() as usize;
+                if slot.is_sorted() {
                     self.fire_run(index, second, now, &mut steps, fired);
+                } else if index / RING <= LAST_NARROW_LEVEL && len <= MOST_SORTED {
+                    slot.sort();
                 } else {
                     self.cascade(index, now, &mut steps);
                 }
@@ -121,20 +163,34 @@ impl Wheel {
             self.base = self.base.max(now);
             // The lowest level goes first, because its deadlines are nearest.
             let Some((_, index)) = self.cascades().find(|&(start, _)| start <= now) else {
-                return earliest.min(self.next_cascade());
+                return self.next_work(earliest);
             };
             self.cascade(index, now, &mut steps);
         }
         now
     }
 
+    /// Whether [`Self::next_wake`] is no later than `time`. It seldom needs to work that out.
+    pub(super) fn wakes_by(&mut self, time: Tick) -> bool {
+        self.next_work(self.first_slot().0) <= time && self.next_wake() <= time
+    }
+
+    /// Nothing is due, or can cascade, before this.
+    fn next_work(&self, earliest_filed: Tick) -> Tick {
+        earliest_filed
+            .min(self.earliest_unfiled)
+            .min(self.next_cascade())
+    }
+
     /// No timer is due before this.
-    pub(super) fn next_deadline(&self) -> Tick {
+    pub(super) fn next_deadline(&mut self) -> Tick {
+        self.file_all();
         self.first_slot().0
     }
 
     /// When to call [`Self::expire`]: the last deadline that falls within everyone's slack.
-    pub(super) fn next_wake(&self) -> Tick {
+    pub(super) fn next_wake(&mut self) -> Tick {
+        self.file_all();
         let slots = |level| {
             self.ring(level, self.occupied[level])
                 .map(|index| &self.slots[index])
@@ -160,8 +216,9 @@ impl Wheel {
     /// Refuses new entries, and takes out one batch, due or not. Returns true if there may be more.
     pub(super) fn close(&mut self, evicted: &mut Vec<Waker>) -> bool {
         self.is_closed = true;
+        self.file_all();
         for _ in 0..BATCH {
-            let Some(entry) = self.slots[self.first_slot().1].head() else {
+            let Some(entry) = self.slots[self.first_slot().1].list().head() else {
                 return false;
             };
             self.cancel(entry);
@@ -170,6 +227,20 @@ impl Wheel {
             evicted.push(entry.fire());
         }
         true
+    }
+
+    fn file_all(&mut self) {
+        while self.file_oldest().is_some() {}
+        self.earliest_unfiled = NEVER;
+    }
+
+    /// Gives an unfiled entry its slot, and returns when that calls for [`Self::expire`].
+    #[inline]
+    fn file_oldest(&mut self) -> Option<Tick> {
+        let entry = self.unfiled.head()?;
+        self.unfiled.remove(entry);
+        let level = self.level_for(entry.filed_deadline());
+        Some(self.file(entry, level, Slot::push_back))
     }
 
     /// Fires from the head of the first slot, which is sorted, until an entry elsewhere may come
@@ -183,7 +254,7 @@ impl Wheel {
         fired: &mut Vec<Waker>,
     ) {
         while *steps > 0 && self.slots[index].is_sorted() {
-            let Some(entry) = self.slots[index].head() else {
+            let Some(entry) = self.slots[index].list().head() else {
                 return;
             };
             let (filed, deadline) = (entry.filed_deadline(), entry.deadline());
@@ -192,10 +263,7 @@ impl Wheel {
                 elsewhere = elsewhere.min(deadline);
             } else if filed <= now && (filed < elsewhere || filed == self.base) {
                 self.remove_due(entry, now);
-                let waker = entry.fire();
-                // Waking starts with the task's header, which is as cold as the entry was.
-                prefetch(waker.data());
-                fired.push(waker);
+                fired.push(entry.fire());
             } else {
                 return;
             }
@@ -205,7 +273,9 @@ impl Wheel {
 
     /// Empties a slot that holds `base` or follows the one that does, so the ring below reaches it.
     fn cascade(&mut self, index: usize, now: Tick, steps: &mut usize) {
-        while let Some(entry) = self.slots[index].tail().filter(|_| *steps > 0) {
+        while let Some(entry) = self.slots[index].list().tail().filter(|_| *steps > 0) {
+            let head = self.slots[index].list().head();
+            self.read_ahead = self.read_ahead.map_or(head, Linked::next);
             let deadline = entry.deadline();
             if deadline == entry.filed_deadline() {
                 self.unlink(entry);
@@ -242,13 +312,13 @@ impl Wheel {
         let position = slot_number(deadline, level) as usize % RING;
         let index = level * RING + position;
         let slot = &mut self.slots[index];
-        if slot.len() == 0 {
+        if slot.list().len() == 0 {
             self.occupied[level] |= 1 << position;
             self.levels |= 1 << level;
         }
         push(slot, entry);
         entry.set_slot(index);
-        if slot.len() >= CROWD && !slot.is_sorted() {
+        if slot.list().len() >= CROWD && !slot.is_sorted() {
             self.crowded[level] |= 1 << position;
             return cascade_start(deadline, level);
         }
@@ -258,9 +328,12 @@ impl Wheel {
     #[inline]
     fn unlink(&mut self, entry: Linked) {
         let index = entry.slot();
-        let slot = &mut self.slots[index];
+        let Some(slot) = self.slots.get_mut(index) else {
+            return self.unfiled.remove(entry);
+        };
         slot.remove(entry);
-        if slot.len() == 0 {
+        self.read_ahead.take_if(|ahead| *ahead == entry);
+        if slot.list().len() == 0 {
             let (level, others) = (index / RING, !(1 << (index % RING)));
             self.occupied[level] &= others;
             self.crowded[level] &= others;

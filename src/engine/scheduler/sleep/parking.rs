@@ -13,6 +13,7 @@ use super::alarm::LookoutAlarm;
 use super::driver::Driver;
 use super::idle::{Idle, Need};
 use super::parker::Parker;
+use crate::engine::reactor::Reactor;
 use crate::engine::scheduler::config::Config;
 use crate::engine::timer::{Tick, WheelOwner};
 
@@ -73,6 +74,15 @@ impl Sleep {
     #[inline]
     pub(crate) fn driver(&self) -> &Driver {
         &self.driver
+    }
+
+    pub(crate) fn open_reactor(&self, config: &Config) -> Option<Arc<Reactor>> {
+        if self.driver.reactor().is_none() {
+            self.driver.open(config).ok()?;
+            // One of them has to wait in the new poller.
+            self.unpark_all();
+        }
+        self.driver.reactor().cloned()
     }
 
     pub(crate) fn wheel_owner(&self, worker: usize) -> Arc<dyn WheelOwner> {

@@ -79,7 +79,7 @@ impl Events {
         let stalled_since = now - OVERDUE;
         if !driver.has_looked_since(stalled_since)
             && !time.is_paused()
-            && wheel.next_wake() < time.now_at(stalled_since)
+            && wheel.wakes_by(time.now_at(stalled_since))
         {
             while !driver.has_looked_since(now)
                 && !self.deliver(|ready| driver.catch_up(ready))

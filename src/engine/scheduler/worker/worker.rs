@@ -335,7 +335,7 @@ impl Worker {
         hooks.on_thread_park.call();
         let mut now = real_now();
         let mut has_advanced = false;
-        if !self.has_work() && self.peer().wheel.next_wake() > shared.time.now_at(now) {
+        if !self.has_work() && !self.peer().wheel.wakes_by(shared.time.now_at(now)) {
             let parked = self.begin_park(now, limit);
             let can_steal = !parked.is_nap() && self.search.peers_have_tasks(shared);
             let saw_all_io =
