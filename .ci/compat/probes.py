@@ -4,6 +4,7 @@ A probe is a generic function with the item's own bounds, so its answer holds fo
 user could choose. One that compiles on Tokio must compile on fusee.
 """
 
+import itertools
 from collections.abc import Iterator
 
 from signatures import Docs, Json, Scope, Unnameable
@@ -99,11 +100,16 @@ def of_type(docs: Docs, path: str, kind: str, body: Json) -> Probes:
     elif isinstance(body["kind"], dict) and None not in (fields := body["kind"].get("tuple", [None])):
         yield "can be built", function(scope, "", f"let _: {this} = {path}({'make(),' * len(fields)});")
 
+    for lifetime, name in itertools.product(scope.lifetimes, scope.types):
+        yield f"implies {name}: {lifetime}", function(scope, f"_: {this}", f"let _: Option<&{lifetime} {name}> = None;")
+
     # Each parameter in turn holds a borrow.
     for varied in parameters:
 
         def borrowing(lifetime: str) -> str:
-            chosen = {one: lifetime if one == varied else "'static" for one in parameters}
+            # A type that lives for 'a cannot be behind a reference that lives longer.
+            others = {one: "'a" if one[0] == "'" and varied[0] != "'" else "'static" for one in parameters}
+            chosen = others | {varied: lifetime}
             arguments = [life if one[0] == "'" else f"Borrow<{life}>" for one, life in chosen.items()]
             return f"{path}<{', '.join(arguments)}>"
 
