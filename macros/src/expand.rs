@@ -21,23 +21,20 @@ pub(crate) fn expand(
     let checked = options.read(list).and(function.check(role));
     let error = checked.err().map(Error::into_code).unwrap_or_default();
     let default_path = || code(Span::call_site(), crate_name, []);
-    let runtime = options.crate_path.clone().unwrap_or_else(default_path);
-    TokenStream::from_iter([error, rewrite(&function, role, &options, runtime)])
+    let crate_path = options.crate_path.clone().unwrap_or_else(default_path);
+    let runtime = code(Span::call_site(), "$::runtime", [crate_path]);
+    TokenStream::from_iter([error, rewrite(&function, &options, &runtime)])
 }
 
-fn rewrite(
-    function: &Function,
-    role: Role,
-    options: &Options,
-    runtime: TokenStream,
-) -> TokenStream {
+/// `runtime` is the path to that module.
+fn rewrite(function: &Function, options: &Options, runtime: &TokenStream) -> TokenStream {
     let body = &function.body;
     // A wrong result is reported at the end of the body. Lints still see generated code, and the
     // body cannot see its variables.
     let last_token = body.stream().into_iter().last();
     let end = Span::mixed_site().located_at(last_token.map_or(body.span(), |last| last.span()));
 
-    let (marker, erase) = match role {
+    let (marker, erase) = match options.role {
         Role::Main => ("", ""),
         // One type of future for all of a crate's tests, so that `block_on` is compiled once.
         Role::Test => (
@@ -51,19 +48,23 @@ fn rewrite(
         "async $",
         [TokenTree::from(body.clone()).into()],
     );
-    let statements = code(
+    let mut statements = code(
         end,
-        r#"$ let future = $; $
+        r#"let future = $; $
         let runtime = $.expect("fusee could not start a runtime");
         runtime.block_on(future)"#,
         [
-            stream(&function.inner_attributes),
             future,
             code(end, erase, []),
-            build_runtime(options, runtime),
+            build_runtime(options, runtime, end),
         ],
     );
-    let mut block = Group::new(Delimiter::Brace, statements);
+    if let Some((count, _)) = options.seeds {
+        let repeat = format!("$::Builder::__under_seeds({count}, |seed| {{ $ }})");
+        statements = code(end, &repeat, [runtime.clone(), statements]);
+    }
+    let statements = [stream(&function.inner_attributes), statements];
+    let mut block = Group::new(Delimiter::Brace, TokenStream::from_iter(statements));
     block.set_span(body.span());
     TokenStream::from_iter([
         stream(&function.attributes),
@@ -74,29 +75,35 @@ fn rewrite(
 }
 
 /// An expression for the `io::Result` of the runtime that `options` describe.
-fn build_runtime(options: &Options, runtime: TokenStream) -> TokenStream {
-    let here = Span::call_site();
-    let new = match options.flavor {
-        Flavor::MultiThread => "$::runtime::Builder::new_multi_thread().enable_all()",
-        _ => "$::runtime::Builder::new_current_thread().enable_all()",
+fn build_runtime(options: &Options, runtime: &TokenStream, span: Span) -> TokenStream {
+    let new = match (options.flavor, options.role, &options.seeds) {
+        (Flavor::MultiThread, ..) => "new_multi_thread()",
+        (_, Role::Main, _) => "new_current_thread()",
+        (_, Role::Test, None) => "__for_test(::core::option::Option::None)",
+        (_, Role::Test, Some(_)) => "__for_test(::core::option::Option::Some(seed))",
     };
-    let mut calls = code(here, new, [runtime]);
+    let new = format!("$::Builder::{new}.enable_all()");
+    let mut calls = code(span, &new, [runtime.clone()]);
     if let Some((count, literal)) = &options.worker_threads {
         // Without any suffix, such as `u8`, that the builder would refuse.
         let count = code(literal.span(), &count.to_string(), []);
-        calls.extend(code(here, ".worker_threads($)", [count]));
+        calls.extend(code(span, ".worker_threads($)", [count]));
     }
     if let Some(is_paused) = options.start_paused.clone() {
-        calls.extend(code(here, ".start_paused($)", [is_paused.into()]));
+        calls.extend(code(span, ".start_paused($)", [is_paused.into()]));
     }
     if let Some(name) = options.name.clone() {
-        calls.extend(code(here, ".name($)", [name.into()]));
+        calls.extend(code(span, ".name($)", [name.into()]));
+    }
+    if let Some(variant) = options.unhandled_panic {
+        let call = format!(".unhandled_panic($::UnhandledPanic::{variant})");
+        calls.extend(code(span, &call, [runtime.clone()]));
     }
     let build = match options.flavor {
         Flavor::Local => ".build_local(::core::default::Default::default())",
         _ => ".build()",
     };
-    calls.extend(code(here, build, []));
+    calls.extend(code(span, build, []));
     calls
 }
 
@@ -141,10 +148,15 @@ mod tests {
             (r#"start_paused = "true""#, "as in `start_paused = true`"),
             (r#"name = " ""#, "`name` is blank"),
             (r#"crate = "a b""#, "must hold a path"),
+            (r#"unhandled_panic = "abort""#, "unknown behaviour"),
+            ("seeds = 5", "only a test"),
         ] {
             assert_refused(Role::Main, list, FUNCTION, reason);
         }
         assert_refused(Role::Test, "worker_threads = 2", FUNCTION, "multi_thread");
+        assert_refused(Role::Test, "seeds = 0", FUNCTION, "at least 1");
+        let list = r#"seeds = 5, flavor = "multi_thread""#;
+        assert_refused(Role::Test, list, FUNCTION, "several threads");
     }
 
     #[test]

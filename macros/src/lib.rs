@@ -20,6 +20,7 @@ use options::Role;
 /// | `worker_threads` | one for each CPU | The number of workers of the multi-thread flavour |
 /// | `start_paused` | `false` | Starts with the clock paused, in any flavour |
 /// | `name` | none | Names the runtime |
+/// | `unhandled_panic` | `"ignore"` | With `"shutdown_runtime"`, a panic in any task stops the runtime, and the function panics |
 /// | `crate` | `"fusee"` | The path to the crate, if it is renamed or re-exported |
 ///
 /// Any function other than `main` may take arguments. Each call builds a runtime of its own.
@@ -35,6 +36,16 @@ pub fn main(options: TokenStream, function: TokenStream) -> TokenStream {
 /// Turns an `async fn` into a test with a runtime of its own.
 ///
 /// It takes the options of [`macro@main`], but `flavor` defaults to `"current_thread"`.
+///
+/// # Finding races
+///
+/// With `seeds = 200`, the test runs on 200 runtimes in turn, which `Builder::shuffle` gives the
+/// seeds 0 to 199. It stops at the first that panics or returns a failure, and prints that seed.
+/// Add `start_paused = true` to make each run repeatable, and a `timeout` to turn a hang into a
+/// failure. With `#[should_panic]`, one seed that panics is enough.
+///
+/// If the environment has `FUSEE_SEED=n`, every test that is not multi-thread runs once, with that
+/// seed, whether it has `seeds` or not. A `main` or a runtime built by hand is never affected.
 #[proc_macro_attribute]
 pub fn test(options: TokenStream, function: TokenStream) -> TokenStream {
     expand(Role::Test, "fusee", options, function)

@@ -17,26 +17,33 @@ pub(crate) enum Flavor {
 }
 
 /// Each option, and an example of its value.
-const OPTIONS: [(&str, &str); 5] = [
+const OPTIONS: [(&str, &str); 7] = [
     ("flavor", "\"multi_thread\""),
     ("worker_threads", "4"),
     ("start_paused", "true"),
     ("name", "\"server\""),
+    ("unhandled_panic", "\"shutdown_runtime\""),
+    ("seeds", "200"),
     ("crate", "\"deps::runtime\""),
 ];
 
 /// What the user wrote. Literals keep their spans, so that errors point at them.
 pub(crate) struct Options {
+    pub(crate) role: Role,
     pub(crate) flavor: Flavor,
     pub(crate) worker_threads: Option<(u64, TokenTree)>,
     pub(crate) start_paused: Option<TokenTree>,
     pub(crate) name: Option<TokenTree>,
+    /// The name of a variant of `UnhandledPanic`.
+    pub(crate) unhandled_panic: Option<&'static str>,
+    pub(crate) seeds: Option<(u64, TokenTree)>,
     pub(crate) crate_path: Option<TokenStream>,
 }
 
 impl Options {
     pub(crate) fn new(role: Role) -> Self {
         Self {
+            role,
             flavor: match role {
                 Role::Main => Flavor::MultiThread,
                 Role::Test => Flavor::CurrentThread,
@@ -44,6 +51,8 @@ impl Options {
             worker_threads: None,
             start_paused: None,
             name: None,
+            unhandled_panic: None,
+            seeds: None,
             crate_path: None,
         }
     }
@@ -72,8 +81,13 @@ impl Options {
             set.unwrap_or(Err(&message))
                 .map_err(|message| Error::at(culprit, message))?;
         }
-        match &self.worker_threads {
-            Some((_, count)) if self.flavor != Flavor::MultiThread => Err(Error::at(
+        let is_multi_thread = self.flavor == Flavor::MultiThread;
+        match (&self.worker_threads, &self.seeds) {
+            (_, Some((_, count))) if is_multi_thread => Err(Error::at(
+                count,
+                "no seed can decide the order of several threads: remove `flavor`, or `seeds`",
+            )),
+            (Some((_, count)), _) if !is_multi_thread => Err(Error::at(
                 count,
                 "only one flavour has a choice of workers: \
                  write `flavor = \"multi_thread\"`, or remove `worker_threads`",
@@ -113,6 +127,18 @@ impl Options {
                 return refuse("`name` is blank: fill it in or remove it");
             }
             "name" => self.name = Some(value.clone()),
+            "unhandled_panic" => match tokens::text(value)?.as_str() {
+                "ignore" => self.unhandled_panic = Some("Ignore"),
+                "shutdown_runtime" => self.unhandled_panic = Some("ShutdownRuntime"),
+                _ => return refuse(r#"unknown behaviour: write "ignore" or "shutdown_runtime""#),
+            },
+            "seeds" if self.role == Role::Main => {
+                return refuse("only a test takes `seeds`: in a program, call `Builder::shuffle`");
+            }
+            "seeds" => match tokens::integer(value)? {
+                0 => return refuse("`seeds` must be at least 1, or the test would not run"),
+                count => self.seeds = Some((count, value.clone())),
+            },
             "crate" => match path(&tokens::text(value)?) {
                 Some(path) => self.crate_path = Some(tokens::respan(value.span(), path)),
                 None => {

@@ -6,6 +6,7 @@
 
 mod join;
 mod pin;
+mod seeds;
 mod select;
 
 pub use fusee_macros::{tokio_main, tokio_test};

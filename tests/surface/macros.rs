@@ -52,10 +52,19 @@ async fn several_workers_can_start_paused() {
     assert_eq!(start.elapsed(), day);
 }
 
+#[fusee::test(unhandled_panic = "shutdown_runtime")]
+#[should_panic = "has shut this runtime down"]
+async fn a_task_that_nobody_awaits_can_fail_the_test() {
+    fusee::spawn(async { panic!() });
+    sleep(Duration::from_secs(10)).await;
+}
+
 #[test]
 fn the_crate_can_go_by_another_path() {
     mod deps {
-        pub use ::fusee as engine;
+        pub mod engine {
+            pub use ::fusee::{main, runtime, spawn};
+        }
     }
     #[allow(unused_imports)]
     use std as fusee;

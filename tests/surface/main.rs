@@ -1,4 +1,4 @@
-//! The attributes, `JoinSet`, intervals and unwind safety.
+//! The macros, seeded tests, task-locals, `JoinSet`, intervals and what the compiler allows.
 
 #[path = "../support/polling.rs"]
 mod polling;
@@ -8,6 +8,8 @@ mod support;
 mod interval;
 mod join_set;
 mod macros;
+mod seeds;
 mod select;
+mod shuffled_sync;
 mod task_local;
 mod unwind_safety;
