@@ -7,17 +7,20 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
+use local_sync::mpsc::bounded::{Rx, Tx, channel};
+use measure::Setup;
 use monoio::buf::IoBuf;
 use monoio::io::{AsyncReadRent, AsyncWriteRentExt};
 use monoio::time::{self, TimeDriver};
 use monoio::{FusionDriver, FusionRuntime, IoUringDriver, LegacyDriver, RuntimeBuilder};
-use workloads::Setup;
+use workloads::channel::{Channel, Receiver, Sender};
 use workloads::runtime::{Connection, Runtime, Timeouts};
 
 pub struct Monoio(FusionRuntime<TimeDriver<IoUringDriver>, TimeDriver<LegacyDriver>>);
 
 pin_project_lite::pin_project! {
     /// Meets the `Send` bounds that the workloads carry for the other runtimes, at no cost.
+    #[derive(Clone)]
     pub struct OneThread<T> {
         #[pin]
         value: T,
@@ -54,6 +57,7 @@ impl Timeouts for Monoio {
 
 impl Runtime for Monoio {
     type Sleep = OneThread<time::Sleep>;
+    type Channel = LocalSync;
 
     fn start(setup: &Setup) -> Self {
         assert_eq!(setup.workers, 1, "a monoio runtime has one thread");
@@ -98,6 +102,33 @@ impl Runtime for Monoio {
     #[inline]
     fn reset(sleep: Pin<&mut Self::Sleep>, length: Duration) {
         sleep.project().value.reset(time::Instant::now() + length);
+    }
+}
+
+/// The channel that monoio's authors wrote for it, which never leaves its thread.
+pub struct LocalSync;
+
+impl Channel<usize> for LocalSync {
+    type Sender = OneThread<Tx<usize>>;
+    type Receiver = OneThread<Rx<usize>>;
+
+    fn bounded(capacity: usize) -> (Self::Sender, Self::Receiver) {
+        let (sender, receiver) = channel(capacity);
+        (one_thread(sender), one_thread(receiver))
+    }
+}
+
+impl Sender<usize> for OneThread<Tx<usize>> {
+    #[inline]
+    fn send(&mut self, message: usize) -> impl Future<Output = Result<(), impl Sized>> + Send {
+        one_thread(self.value.send(message))
+    }
+}
+
+impl Receiver<usize> for OneThread<Rx<usize>> {
+    #[inline]
+    fn recv(&mut self) -> impl Future<Output: IntoIterator<Item = usize> + Send> + Send {
+        one_thread(self.value.recv())
     }
 }
 

@@ -7,9 +7,9 @@ use std::task::{Context, Poll};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use measure::Setup;
 use smol::io::{AsyncReadExt, AsyncWriteExt};
 use smol::{Async, Executor, Timer, channel};
-use workloads::Setup;
 use workloads::runtime::{Blocking, Connection, Runtime, Timeouts};
 
 thread_local! {
@@ -65,6 +65,7 @@ impl Timeouts for Smol {
 
 impl Runtime for Smol {
     type Sleep = Timer;
+    type Channel = crate::channels::Tachyonix;
 
     fn start(setup: &Setup) -> Self {
         let executor = Arc::new(Executor::new());

@@ -4,31 +4,31 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use anyhow::Result;
+use measure::sample::{PERCENTILES, WALL, percentile_name};
+use measure::{Contender, Setup};
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
-use workloads::sample::{PERCENTILES, WALL, percentile_name};
-use workloads::{Contender, Workload};
 
-use crate::results::{Results, key, median};
-use crate::table::{Line, quantity};
+use crate::results::{Results, median};
+use crate::table::{Line, quantity, rate};
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
 const FONT: &str = "sans-serif";
 const WIDTH: u32 = 900;
-const HEADING_HEIGHT: u32 = 62;
+const TITLE_HEIGHT: u32 = 36;
+const BAR_PITCH: u32 = 13;
 const GRID: RGBColor = RGBColor(228, 228, 228);
 
-/// The rows of the chart of costs.
-const OPERATIONS: [&str; 8] = [
-    "timeout-ready",
+/// The rows of the chart of throughput.
+const OPERATIONS: [&str; 7] = [
     "timeout-cancel",
     "replace-500k",
-    "reset",
-    "expiry",
-    "timeout-requests",
+    "timeout-requests-256",
     "spawn-1k",
+    "ping-pong-200",
+    "pipeline-8",
     "echo-64",
 ];
 
@@ -40,6 +40,7 @@ fn colour(contender: Contender) -> RGBColor {
         Contender::TokioAlt => RGBColor(86, 180, 233),
         Contender::Smol => RGBColor(0, 158, 115),
         Contender::Monoio => RGBColor(204, 121, 167),
+        Contender::Pingora => RGBColor(230, 159, 0),
         _ => RGBColor(130, 130, 130),
     }
 }
@@ -54,26 +55,32 @@ pub fn draw(lines: &[Line], results: &Results) -> Result<()> {
 
     let both = |id| [find(id, 1), find(id, 2)];
     let operations: Vec<_> = OPERATIONS.into_iter().flat_map(both).flatten().collect();
-    let title = "Cost of each operation (shorter is better; each row has its own scale)";
-    chart("operations", title, 876, &operations, draw_operations)?;
+    let title = "Operations a second (longer is better; each row has its own scale)";
+    let height = TITLE_HEIGHT + 8 + pairs(&operations).map(pair_height).sum::<u32>();
+    chart("operations", title, height, &operations, draw_operations)?;
 
-    let scale: Vec<_> = lines.iter().filter(|l| l.row.section == "scale").collect();
+    let scale: Vec<_> = lines
+        .iter()
+        .filter(|l| l.row.workload == "replace" && l.workers == 1)
+        .collect();
     let title = "Cost of replacing a sleep, against the number of live timers (one worker)";
-    chart("live-timers", title, 440, &scale, draw_live_timers)?;
+    chart("live-timers", title, 440, &scale, |area, lines| {
+        draw_live_timers(&below_legend(area, lines)?, lines)
+    })?;
 
-    let lateness: Vec<_> = ["late-100us", "loaded-p99"]
+    let lateness: Vec<_> = ["late-100", "loaded"]
         .iter()
         .filter_map(|id| find(id, 2))
         .collect();
     let title = "How late timers fire (two workers; lower is better)";
     chart("lateness", title, 440, &lateness, |area, lines| {
-        let panels = area.split_evenly((1, lines.len()));
+        let panels = below_legend(area, lines)?.split_evenly((1, lines.len()));
         let draw = |(panel, line): (_, &&Line)| draw_lateness(panel, line, results);
         panels.iter().zip(lines).try_for_each(draw)
     })
 }
 
-/// Opens `docs/NAME.svg`, heads it with the title and a legend, and lets `body` fill the rest.
+/// Opens `docs/NAME.svg`, heads it with the title, and lets `body` fill the rest.
 fn chart(
     name: &str,
     title: &str,
@@ -87,18 +94,24 @@ fn chart(
     let path = crate::repository().join(format!("docs/{name}.svg"));
     let whole = SVGBackend::new(&path, (WIDTH, height)).into_drawing_area();
     whole.fill(&WHITE)?;
-    let (heading, rest) = whole.split_vertically(HEADING_HEIGHT);
+    let (heading, rest) = whole.split_vertically(TITLE_HEIGHT);
     heading.draw_text(title, &left_aligned(21), (16, 20))?;
-    for (place, contender) in contenders(lines).into_iter().enumerate() {
-        let x = 16 + 110 * place as i32;
-        heading.draw(&Rectangle::new(
-            [(x, 42), (x + 12, 54)],
-            colour(contender).filled(),
-        ))?;
-        heading.draw_text(&contender.to_string(), &left_aligned(17), (x + 18, 48))?;
-    }
     body(&rest, lines)?;
     Ok(whole.present()?)
+}
+
+/// Draws a legend, and gives the area that is left.
+fn below_legend<'a>(area: &Area<'a>, lines: &[&Line]) -> Result<Area<'a>> {
+    let (legend, rest) = area.split_vertically(26);
+    for (place, contender) in contenders(lines).into_iter().enumerate() {
+        let x = 16 + 110 * place as i32;
+        legend.draw(&Rectangle::new(
+            [(x, 6), (x + 12, 18)],
+            colour(contender).filled(),
+        ))?;
+        legend.draw_text(&contender.to_string(), &left_aligned(17), (x + 18, 12))?;
+    }
+    Ok(rest)
 }
 
 fn left_aligned(size: u32) -> TextStyle<'static> {
@@ -112,50 +125,60 @@ fn contenders(lines: &[&Line]) -> BTreeSet<Contender> {
         .collect()
 }
 
+/// Each row's lines.
+fn pairs<'a>(lines: &'a [&'a Line<'a>]) -> impl Iterator<Item = &'a [&'a Line<'a>]> {
+    lines.chunk_by(|a, b| a.row.id == b.row.id)
+}
+
+/// The bars of a line: fusee as it comes, and every peer.
+fn bars<'a>(line: &'a Line) -> impl Iterator<Item = (Contender, f64)> + 'a {
+    let all = line.medians.iter().map(|(&who, &cost)| (who, cost));
+    all.filter(|(who, _)| *who == Contender::Fusee || !who.is_fusee())
+}
+
+fn pair_height(pair: &[&Line]) -> u32 {
+    let most = pair.iter().map(|line| bars(line).count()).max();
+    33 + BAR_PITCH * most.unwrap_or(0) as u32
+}
+
 /// A group of labelled bars for each line: one worker on the left and two on the right.
 fn draw_operations(area: &Area, lines: &[&Line]) -> Result<()> {
-    const LONGEST_BAR: f64 = 270.0;
-    const BAR_PITCH: i32 = 13;
+    const LONGEST_BAR: f64 = 255.0;
     let mut top = 18;
-    for pair in lines.chunk_by(|a, b| a.row.id == b.row.id) {
-        let costs = pair.iter().flat_map(|line| line.medians.values());
-        let scale = LONGEST_BAR / costs.copied().fold(0.0, f64::max);
+    for pair in pairs(lines) {
+        let costs = pair.iter().flat_map(|line| bars(line)).map(|bar| bar.1);
+        let least_cost = costs.fold(f64::MAX, f64::min);
         for line in pair {
-            let (left, workers) = if line.workers == 1 {
-                (16, "1 worker")
-            } else {
-                (466, "2 workers")
+            let (left, workers) = match line.workers {
+                1 => (16, "1 worker"),
+                _ => (466, "2 workers"),
             };
             let title = format!("{}, {workers}", line.row.title.replace('`', ""));
             area.draw_text(&title, &left_aligned(16), (left, top))?;
-            for (place, (&contender, &cost)) in line.medians.iter().enumerate() {
-                let y = top + 17 + BAR_PITCH * place as i32;
-                let (start, end) = (left + 62, left + 63 + (cost * scale) as i32);
+            for (place, (contender, cost)) in (0..).zip(bars(line)) {
+                let y = top + 17 + BAR_PITCH as i32 * place;
+                let start = left + 88;
+                let end = start + 1 + (LONGEST_BAR * least_cost / cost) as i32;
                 area.draw_text(&contender.to_string(), &left_aligned(14), (left, y))?;
                 area.draw(&Rectangle::new(
                     [(start, y - 5), (end, y + 5)],
                     colour(contender).filled(),
                 ))?;
-                area.draw_text(&quantity(cost, WALL), &left_aligned(14), (end + 5, y))?;
+                area.draw_text(&rate(cost), &left_aligned(14), (end + 5, y))?;
             }
         }
-        let bars = pair
-            .iter()
-            .map(|line| line.medians.len())
-            .max()
-            .unwrap_or(0);
-        top += 33 + BAR_PITCH * bars as i32;
+        top += pair_height(pair) as i32;
     }
     Ok(())
 }
 
 fn draw_live_timers(area: &Area, lines: &[&Line]) -> Result<()> {
     let points = |contender| {
-        let point = |line: &&Line| match line.row.workload {
-            Workload::ReplaceOldest { live } => {
-                Some(((live as f64).log10(), *line.medians.get(&contender)?))
-            }
-            _ => None,
+        let point = |line: &&Line| {
+            Some((
+                (line.row.size as f64).log10(),
+                *line.medians.get(&contender)?,
+            ))
         };
         (contender, lines.iter().filter_map(point).collect())
     };
@@ -170,20 +193,22 @@ fn draw_live_timers(area: &Area, lines: &[&Line]) -> Result<()> {
 /// The axis counts nines, which gives the tail as much room as the bulk.
 fn draw_lateness(area: &Area, line: &Line, results: &Results) -> Result<()> {
     // A sample holds too few lone sleeps for a third nine.
-    let (axis, most_nines) = match line.row.workload {
-        Workload::UnderLoad => ("percentile of 1 to 10 ms sleeps, every worker busy", 3),
+    let (axis, most_nines) = match line.row.workload.as_str() {
+        "loaded" => ("percentile of 1 to 10 ms sleeps, every worker busy", 3),
         _ => ("percentile of lone 100 µs sleeps", 2),
     };
-    let points = |&contender| {
-        let cell = key(line.row, line.workers, contender);
+    let points = |setup: Setup| {
         let point = |&percent: &f64| {
-            let lateness = median(&results.readings(&cell, &percentile_name(percent)))?;
+            let lateness = median(&results.readings(&setup, &percentile_name(percent)))?;
             let nines = -(1.0 - percent / 100.0).log10();
             (nines < f64::from(most_nines) + 0.01).then_some((nines, lateness))
         };
-        (contender, PERCENTILES.iter().filter_map(point).collect())
+        (
+            setup.contender,
+            PERCENTILES.iter().filter_map(point).collect(),
+        )
     };
-    let curves: Vec<_> = line.medians.keys().map(points).collect();
+    let curves: Vec<_> = line.row.setups(line.workers).map(points).collect();
     let label = |nines: f64| ["0", "90", "99", "99.9"][nines as usize].into();
     draw_curves(area, axis, 0..most_nines, label, &curves)
 }

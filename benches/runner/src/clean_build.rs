@@ -1,24 +1,23 @@
-//! Builds the hello example from nothing, as a new project on fusee or on Tokio.
+//! Builds the hello example from nothing, as a new project on Tokio's `full` or under the patch.
 
 use std::fs;
 use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use workloads::sample::{BYTES, WALL};
-use workloads::{Contender, Sample};
+use measure::sample::{BYTES, TOOK};
+use measure::{Contender, Sample};
 
 pub fn sample(contender: Contender) -> Result<Sample> {
     let repository = crate::repository();
-    // Tokio needs `full` to offer what fusee does by default.
-    let dependency = match contender {
-        Contender::Fusee => format!("fusee = {{ path = {repository:?} }}"),
-        _ => r#"tokio = { version = "1.55", features = ["full"] }"#.into(),
-    };
-    let manifest = format!(
-        "[package]\nname = \"hello\"\nedition = \"2024\"\n[workspace]\n\
-         [profile.release]\nstrip = true\n[dependencies]\n{dependency}\n"
+    let mut manifest = String::from(
+        "[package]\nname = \"hello\"\nedition = \"2024\"\n[workspace]\n[profile.release]\nstrip = true\n\
+         [dependencies]\ntokio = { version = \"1.55\", features = [\"full\"] }\n",
     );
+    if contender.is_fusee() {
+        let drop_in = repository.join("drop-in");
+        manifest += &format!("[patch.crates-io]\ntokio = {{ path = {drop_in:?} }}\n");
+    }
     let source = fs::read_to_string(repository.join("examples/hello.rs"))?;
     let folder = tempfile::tempdir()?;
     let project = folder.path();
@@ -26,11 +25,11 @@ pub fn sample(contender: Contender) -> Result<Sample> {
     fs::write(project.join("Cargo.toml"), manifest)?;
     fs::write(
         project.join("src/main.rs"),
-        source.replace("fusee", &contender.to_string()),
+        source.replace("fusee", "tokio"),
     )?;
 
     let cargo = |arguments: &[&str]| {
-        let status = Command::new(env!("CARGO"))
+        let status = Command::new("cargo")
             .args(arguments)
             .arg("--quiet")
             .current_dir(project)
@@ -45,7 +44,7 @@ pub fn sample(contender: Contender) -> Result<Sample> {
     let elapsed = started.elapsed();
     let binary = fs::metadata(project.join("target/release/hello"))?;
     Ok(Sample::from([
-        (WALL.into(), elapsed.as_nanos() as f64),
+        (TOOK.into(), elapsed.as_nanos() as f64),
         (BYTES.into(), binary.len() as f64),
     ]))
 }

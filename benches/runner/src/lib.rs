@@ -1,52 +1,49 @@
-//! The `compare` command: takes samples in turn, each in a fresh process, and reports them.
+//! The `compare` command: builds the programs, takes samples in turn, and reports them.
 
+pub mod catalog;
 mod charts;
 mod clean_build;
 mod documents;
 mod options;
+pub mod programs;
 mod results;
 mod rounds;
+mod row;
 mod table;
 
 use std::path::Path;
-use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Parser;
-use workloads::{Row, Sample, Setup, Workload, catalog};
+use measure::Contender;
+use rustix::process::{Resource, getrlimit, setrlimit};
 
-use options::{Cell, Command, Options};
+use options::{Command, Options};
+use programs::Programs;
 use results::Results;
+use row::Row;
 
-/// Runs a workload in this process, or gives `None` if the contender cannot run it.
-pub type Sampler = fn(Workload, &Setup) -> Option<Sample>;
+/// What the demonstration shows, all on two workers.
+const DEMONSTRATION: [&str; 6] = [
+    "http-plain-64-rate",
+    "http-plain-64",
+    "http-actors-64-rate",
+    "http-actors-64",
+    "http-blocked",
+    "http-hedged",
+];
 
 /// Does what the command line asks.
-pub fn main(sampler: Sampler) -> Result<()> {
+pub fn main() -> Result<()> {
     let options = Options::parse();
-    match &options.command {
-        None => compare(&options, options.selected_rows()?),
-        Some(Command::Build) => compare(&options, options::build_rows()),
-        Some(Command::Report) => report(&options, &catalog::rows(), &Results::load(&options)?),
+    match options.command {
+        None => compare(&options),
+        Some(Command::Demo) => demonstrate(&options),
+        Some(Command::Build) => Programs::new(&options).build(&catalog::rows()),
+        Some(Command::Report) => report(&options, &catalog::rows(), &Results::load()?),
         Some(Command::List) => {
             for row in catalog::rows() {
                 println!("{:10} {:26} {}", row.section, row.id, row.title);
-            }
-            Ok(())
-        }
-        Some(Command::Sample(cell)) => {
-            rounds::end_process_on_panic_or_hang();
-            let sample = take(sampler, cell, options.window())?;
-            println!("{}", serde_json::to_string(&sample)?);
-            Ok(())
-        }
-        Some(Command::Loop { cell, seconds }) => {
-            let row = cell.row()?;
-            let window = Duration::from_secs(1) / row.windows;
-            let started = Instant::now();
-            while started.elapsed().as_secs() < *seconds {
-                let reading = take(sampler, cell, window)?[row.reading];
-                println!("{}", table::quantity(reading, row.reading));
             }
             Ok(())
         }
@@ -59,31 +56,56 @@ fn repository() -> &'static Path {
     runner.ancestors().nth(2).expect("benches/runner is in it")
 }
 
-fn take(sampler: Sampler, cell: &Cell, window: Duration) -> Result<Sample> {
-    let row = cell.row()?;
-    let setup = row.setup(cell.contender, cell.worker_count.get(), window);
-    sampler(row.workload, &setup)
-        .with_context(|| format!("{} cannot run {}", cell.contender, row.id))
+fn measure(options: &Options, rows: &[Row], results: &mut Results) -> Result<()> {
+    let programs = Programs::new(options);
+    if !options.no_build {
+        programs.build(rows)?;
+    }
+    // The samplers inherit this. Some rows open ten thousand sockets.
+    let mut descriptors = getrlimit(Resource::Nofile);
+    descriptors.current = descriptors.maximum;
+    setrlimit(Resource::Nofile, descriptors)?;
+    rounds::run(&programs, rows, results)
 }
 
-fn compare(options: &Options, rows: Vec<Row>) -> Result<()> {
-    let mut results = Results::load(options)?;
-    let outcome = rounds::run(options, &rows, &mut results);
-    results.save()?;
-    report(options, &rows, &results)?;
-    outcome
+fn compare(options: &Options) -> Result<()> {
+    let rows = options.selected_rows()?;
+    // Samples of some other build must not find their way into the manual.
+    let keep = options.fusee.is_none();
+    let mut results = if keep {
+        Results::load()?
+    } else {
+        Results::default()
+    };
+    let outcome = measure(options, &rows, &mut results);
+    if keep {
+        results.save()?;
+    }
+    report(options, &rows, &results).and(outcome)
+}
+
+fn demonstrate(options: &Options) -> Result<()> {
+    let mut rows = Vec::from(DEMONSTRATION.map(|id| catalog::row(id).on(&[2])));
+    for row in &mut rows {
+        row.contenders = vec![Contender::Fusee, Contender::Tokio];
+        row.rounds = options.rounds.map_or(3, usize::from);
+    }
+    let mut results = Results::default();
+    measure(options, &rows, &mut results)?;
+    println!("benches/service/src/main.rs, unchanged, on two workers:\n");
+    print!("{}", table::beside_tokio(&table::lines(&rows, &results)));
+    Ok(())
 }
 
 fn report(options: &Options, rows: &[Row], results: &Results) -> Result<()> {
     for section in rows.chunk_by(|a, b| a.section == b.section) {
         let lines = table::lines(section, results);
         if !lines.is_empty() {
-            println!("{}\n{}", section[0].section, table::for_terminal(&lines));
+            println!("{}\n{}", section[0].section, table::in_full(&lines));
         }
     }
-    println!("{}", table::verdict(&table::lines(rows, results)));
     if options.write {
-        documents::write(options, results)?;
+        documents::write(results)?;
     }
     Ok(())
 }

@@ -1,11 +1,14 @@
 //! The command line, and the rows that it selects.
 
 use std::num::NonZeroUsize;
-use std::time::Duration;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use clap::{Args, Parser, Subcommand};
-use workloads::{Contender, Row, Workload, catalog};
+use anyhow::{Result, ensure};
+use clap::{Parser, Subcommand};
+use measure::Contender;
+
+use crate::catalog;
+use crate::row::Row;
 
 /// Measures fusee beside its peers, and prints how many times better it is.
 #[derive(Parser)]
@@ -21,106 +24,73 @@ pub struct Options {
     #[arg(long, value_delimiter = ',')]
     workers: Vec<usize>,
 
-    /// Measure only these, such as fusee,tokio; the others keep their last results
-    #[arg(long, global = true, value_delimiter = ',')]
-    pub only: Vec<Contender>,
+    /// Only these contenders, such as fusee,tokio
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<Contender>,
 
-    /// Samples behind each median [default: 5, or 3 with --quick; slow rows take fewer]
+    /// Samples behind each median [default: 5, or fewer for slow rows]
     #[arg(long, global = true)]
-    rounds: Option<NonZeroUsize>,
+    pub rounds: Option<NonZeroUsize>,
 
-    /// Short samples, for tuning; their results are kept apart from the full ones
+    /// Run the programs as they were last built
     #[arg(long, global = true)]
-    pub quick: bool,
+    pub no_build: bool,
+
+    /// Measure this program as fusee, and store no results
+    #[arg(long, value_name = "PROGRAM", conflicts_with = "write")]
+    pub fusee: Option<PathBuf>,
+
+    /// Also measure this earlier copy of a program from benches/target/programs
+    #[arg(long, value_name = "PROGRAM")]
+    pub before: Option<PathBuf>,
 
     /// Rewrite the tables in README.md and docs/performance.md, and draw the charts
     #[arg(long, global = true)]
     pub write: bool,
 }
 
-#[derive(Subcommand)]
+#[derive(Clone, Copy, Subcommand)]
 pub enum Command {
     /// Name the sections and rows
     List,
     /// Print the stored results without measuring
     Report,
-    /// Time a clean build of the hello example, and size its binary, on fusee and on Tokio
+    /// Build every program without measuring
     Build,
-    /// Run one workload on one runtime in this process, for a profiler
-    Loop {
-        #[command(flatten)]
-        cell: Cell,
-        #[arg(long, default_value_t = 5)]
-        seconds: u64,
-    },
-    /// Take one sample in this process and print its readings
-    Sample(Cell),
-}
-
-/// One cell of a table.
-#[derive(Args)]
-pub struct Cell {
-    row: String,
-    pub contender: Contender,
-    #[arg(value_name = "WORKERS")]
-    pub worker_count: NonZeroUsize,
-}
-
-impl Cell {
-    pub fn row(&self) -> Result<Row> {
-        let row = catalog::rows().into_iter().find(|row| row.id == self.row);
-        row.with_context(|| format!("no row is called `{}`; try `list`", self.row))
-    }
+    /// Run one unchanged service on Tokio and on fusee
+    Demo,
 }
 
 impl Options {
-    /// The standard window of a sample.
-    pub fn window(&self) -> Duration {
-        Duration::from_millis(if self.quick { 20 } else { 50 })
-    }
-
-    /// The samples to take of each cell of `row`. Asking for a number overrides the row's limit.
-    pub fn rounds_of(&self, row: &Row) -> usize {
-        let usual = match (row.workload, self.quick) {
-            (Workload::CleanBuild, _) => 1,
-            (_, true) if row.most_rounds <= 3 => 1,
-            (_, true) => 3,
-            (_, false) => row.most_rounds.min(5),
-        };
-        self.rounds.map_or(usual, NonZeroUsize::get)
-    }
-
     pub fn selected_rows(&self) -> Result<Vec<Row>> {
         let mut rows = catalog::rows();
-        rows.retain(|row| row.workload != Workload::CleanBuild);
         for filter in &self.filters {
             let known = rows.iter().any(|row| matches(filter, row));
             ensure!(known, "`{filter}` selects no row; try `list`");
         }
-        if !self.filters.is_empty() {
-            rows.retain(|row| self.filters.iter().any(|filter| matches(filter, row)));
+        rows.retain(|row| self.filters.is_empty() || self.filters.iter().any(|f| matches(f, row)));
+        for row in &mut rows {
+            keep_only(&mut row.workers, &self.workers);
+            keep_only(&mut row.contenders, &self.only);
+            row.contenders
+                .extend(self.before.as_ref().map(|_| Contender::Before));
+            row.rounds = self.rounds.map_or(row.rounds, usize::from);
         }
-        if !self.workers.is_empty() {
-            for row in &mut rows {
-                row.lines.retain(|line| self.workers.contains(&line.0));
-            }
-            rows.retain(|row| !row.lines.is_empty());
-            ensure!(
-                !rows.is_empty(),
-                "no selected row runs on that many workers"
-            );
-        }
+        rows.retain(|row| !row.workers.is_empty());
+        ensure!(
+            !rows.is_empty(),
+            "no selected row runs on that many workers"
+        );
         Ok(rows)
     }
 }
 
-pub fn build_rows() -> Vec<Row> {
-    let mut rows = catalog::rows();
-    rows.retain(|row| row.workload == Workload::CleanBuild);
-    rows
+/// Wanting nothing in particular keeps everything.
+fn keep_only<T: PartialEq>(all: &mut Vec<T>, wanted: &[T]) {
+    all.retain(|one| wanted.is_empty() || wanted.contains(one));
 }
 
-/// Whole words only, so that `spawn-1k` does not bring `spawn-100k` with it.
+/// Whole words only, so that `echo-6` does not select `echo-64`.
 fn matches(filter: &str, row: &Row) -> bool {
     let rest = row.id.strip_prefix(filter);
     row.section == filter || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
@@ -137,20 +107,14 @@ mod tests {
 
     #[test]
     fn filters_match_sections_and_whole_words() {
-        assert_eq!(
-            selected("x stalls").unwrap(),
-            ["stall-parked", "stall-busy"]
-        );
-        assert_eq!(selected("x echo-1").unwrap(), ["echo-1"]);
-        assert_eq!(
-            selected("x echo").unwrap(),
-            ["echo-64", "echo-1", "echo-400"]
-        );
+        assert_eq!(selected("x streams").unwrap().len(), 10);
+        assert_eq!(selected("x join-1").unwrap(), ["join-1"]);
+        assert_eq!(selected("x echo").unwrap(), ["echo-1", "echo-64"]);
     }
 
     #[test]
     fn an_empty_selection_is_an_error() {
         assert!(selected("x echo ech").is_err());
-        assert!(selected("x stalls --workers 8").is_err());
+        assert!(selected("x stall --workers 8").is_err());
     }
 }

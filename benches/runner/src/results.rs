@@ -5,37 +5,36 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use anyhow::{Context, Result};
-use workloads::{Contender, Row, Sample};
-
-use crate::options::Options;
+use measure::{Sample, Setup};
 
 #[derive(Default)]
 pub struct Results {
-    path: PathBuf,
     samples: BTreeMap<String, Vec<Sample>>,
 }
 
 /// Names a cell's samples. Rows that read the same workload share them.
-pub fn key(row: &Row, workers: usize, contender: Contender) -> String {
-    format!("{:?} on {workers} of {contender}", row.workload)
+pub fn key(setup: &Setup) -> String {
+    setup.arguments().join(" ")
+}
+
+fn path() -> PathBuf {
+    crate::repository().join("benches/target/results.json")
 }
 
 impl Results {
-    pub fn load(options: &Options) -> Result<Self> {
-        let name = if options.quick { "quick" } else { "results" };
-        let path = crate::repository().join(format!("benches/target/{name}.json"));
-        let samples = match fs::read(&path) {
+    pub fn load() -> Result<Self> {
+        let samples = match fs::read(path()) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => BTreeMap::new(),
             json => serde_json::from_slice(&json?)
-                .with_context(|| format!("{} is damaged; delete it", path.display()))?,
+                .with_context(|| format!("{} is damaged; delete it", path().display()))?,
         };
-        Ok(Self { path, samples })
+        Ok(Self { samples })
     }
 
     pub fn save(&self) -> Result<()> {
-        fs::create_dir_all(self.path.parent().expect("the file is in a folder"))?;
-        fs::write(&self.path, serde_json::to_vec_pretty(&self.samples)?)
-            .with_context(|| format!("write {}", self.path.display()))
+        fs::create_dir_all(path().parent().expect("the file is in a folder"))?;
+        fs::write(path(), serde_json::to_vec_pretty(&self.samples)?)
+            .with_context(|| format!("write {}", path().display()))
     }
 
     pub fn replace(&mut self, key: String, samples: Vec<Sample>) {
@@ -43,8 +42,8 @@ impl Results {
     }
 
     /// One reading from each round of a cell.
-    pub fn readings(&self, key: &str, reading: &str) -> Vec<f64> {
-        let samples = self.samples.get(key).into_iter().flatten();
+    pub fn readings(&self, setup: &Setup, reading: &str) -> Vec<f64> {
+        let samples = self.samples.get(&key(setup)).into_iter().flatten();
         samples
             .filter_map(|one| one.get(reading).copied())
             .collect()

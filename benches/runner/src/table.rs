@@ -2,89 +2,97 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use workloads::sample::{BYTES, LOAD};
-use workloads::{Contender, Row};
+use measure::Contender::{self, Fusee, Tokio};
+use measure::sample::{BYTES, LOAD, WALL};
 
-use crate::results::{Results, key, median};
+use crate::results::{Results, median};
+use crate::row::Row;
 
 /// One row on one number of workers.
+#[derive(Clone)]
 pub struct Line<'a> {
     pub row: &'a Row,
     pub workers: usize,
-    pub target: Option<f64>,
     pub medians: BTreeMap<Contender, f64>,
-    pub ratio: Option<Ratio>,
-}
-
-/// How many times better fusee is than the best rival.
-pub struct Ratio {
-    pub of_medians: f64,
-    /// The least and greatest ratio within one round, if there were several.
-    range: Option<(f64, f64)>,
+    /// Each round's reading, for each contender.
+    rounds: BTreeMap<Contender, Vec<f64>>,
 }
 
 /// The lines of `rows` that have any result.
 pub fn lines<'a>(rows: &'a [Row], results: &Results) -> Vec<Line<'a>> {
-    let of_row = |row: &'a Row| {
-        row.lines
-            .iter()
-            .map(move |&line| Line::new(row, line, results))
-    };
+    let of_row = |row: &'a Row| row.workers.iter().map(move |&n| Line::new(row, n, results));
     let all = rows.iter().flat_map(of_row);
     all.filter(|line| !line.medians.is_empty()).collect()
 }
 
 impl<'a> Line<'a> {
-    fn new(row: &'a Row, (workers, target): (usize, Option<f64>), results: &Results) -> Self {
-        let readings = |contender| results.readings(&key(row, workers, contender), row.reading);
-        let medians: BTreeMap<_, _> = row
-            .contenders(workers)
-            .filter_map(|contender| Some((contender, median(&readings(contender))?)))
+    fn new(row: &'a Row, workers: usize, results: &Results) -> Self {
+        let rounds: BTreeMap<_, _> = row
+            .setups(workers)
+            .map(|setup| (setup.contender, results.readings(&setup, row.reading)))
             .collect();
-        // With a rival unmeasured, the best of the others could flatter fusee.
-        let rivals: Option<Vec<_>> = row
-            .contenders(workers)
-            .filter(|contender| row.rivals.contains(contender))
-            .map(|rival| Some((rival, *medians.get(&rival)?)))
-            .collect();
-        let best = rivals
-            .into_iter()
-            .flatten()
-            .min_by(|a, b| a.1.total_cmp(&b.1));
-        let ratio = best
-            .zip(medians.get(&Contender::Fusee))
-            .map(|((rival, theirs), ours)| {
-                let rounds = readings(rival).into_iter().zip(readings(Contender::Fusee));
-                let mut ratios: Vec<_> = rounds.map(|(theirs, ours)| theirs / ours).collect();
-                ratios.sort_by(f64::total_cmp);
-                Ratio {
-                    of_medians: theirs / ours,
-                    range: (ratios.len() > 1).then(|| (ratios[0], ratios[ratios.len() - 1])),
-                }
-            });
+        let medians = rounds
+            .iter()
+            .filter_map(|(&who, all)| Some((who, median(all)?)));
         Self {
             row,
             workers,
-            target,
-            medians,
-            ratio,
+            medians: medians.collect(),
+            rounds,
         }
     }
 
-    fn meets_target(&self) -> Option<bool> {
-        Some(self.ratio.as_ref()?.of_medians >= self.target?)
+    /// The best peer of those that are `eligible`, or `None` if any of them is unmeasured, when the
+    /// best of the others could flatter fusee.
+    fn best_of(&self, eligible: fn(Contender) -> bool) -> Option<Contender> {
+        let peers = self
+            .rounds
+            .keys()
+            .filter(|&&who| !who.is_fusee() && eligible(who));
+        let peers: Option<Vec<_>> = peers
+            .map(|who| Some((*who, self.medians.get(who)?)))
+            .collect();
+        Some(peers?.into_iter().min_by(|a, b| a.1.total_cmp(b.1))?.0)
     }
 
-    fn median_of(&self, contender: Contender) -> String {
-        let median = self.medians.get(&contender);
-        median.map_or(String::new(), |&value| quantity(value, self.row.reading))
+    /// How many times better fusee is than `peer`.
+    fn ratio_to(&self, peer: Contender) -> Option<f64> {
+        Some(self.medians.get(&peer)? / self.medians.get(&Fusee)?)
     }
 
-    fn ratio_text(&self) -> String {
-        let ratio = self.ratio.as_ref();
-        // Rounded down, so that a near miss never reads as its target.
-        let rounded = ratio.map(|ratio| (ratio.of_medians * 100.0).floor() / 100.0);
-        rounded.map_or(String::new(), three_figures)
+    pub fn ratio_to_best(&self) -> Option<f64> {
+        self.ratio_to(self.best_of(|_| true)?)
+    }
+
+    /// The least and greatest ratio to the best peer within one round, if there were several.
+    fn range(&self) -> Option<String> {
+        let pairs = self.rounds[&self.best_of(|_| true)?]
+            .iter()
+            .zip(self.rounds.get(&Fusee)?);
+        let mut ratios: Vec<_> = pairs.map(|(theirs, ours)| theirs / ours).collect();
+        ratios.sort_by(f64::total_cmp);
+        let [least, .., greatest] = ratios[..] else {
+            return None;
+        };
+        Some(format!(
+            "{}–{}",
+            three_figures(least),
+            three_figures(greatest)
+        ))
+    }
+
+    /// Wall time over several workers is a throughput, and is not what one operation takes.
+    fn shown(&self, contender: Contender) -> Option<String> {
+        let value = *self.medians.get(&contender)?;
+        Some(match (self.row.reading, self.workers) {
+            (WALL, 2..) => rate(value),
+            (reading, _) => quantity(value, reading),
+        })
+    }
+
+    fn best_other_peer(&self) -> Option<String> {
+        let peer = self.best_of(|who| who != Tokio)?;
+        Some(format!("{} ({peer})", self.shown(peer)?))
     }
 }
 
@@ -99,11 +107,19 @@ fn three_figures(value: f64) -> String {
 
 /// A reading with its unit.
 pub fn quantity(value: f64, reading: &str) -> String {
-    let units = match reading {
-        BYTES => ["B", "kB", "MB", "GB"],
-        LOAD => ["ns/s", "µs/s", "ms/s", "s/s"],
-        _ => ["ns", "µs", "ms", "s"],
-    };
+    match reading {
+        BYTES => scaled(value, ["B", "kB", "MB", "GB"]),
+        LOAD => scaled(value, ["ns/s", "µs/s", "ms/s", "s/s"]),
+        _ => scaled(value, ["ns", "µs", "ms", "s"]),
+    }
+}
+
+/// Operations a second, given the nanoseconds for each.
+pub fn rate(nanos: f64) -> String {
+    scaled(1e9 / nanos, ["/s", "k/s", "M/s", "G/s"])
+}
+
+fn scaled(value: f64, units: [&str; 4]) -> String {
     let step = (0..3)
         .take_while(|&step| value >= 999.5 * 1e3_f64.powi(step))
         .count();
@@ -111,95 +127,76 @@ pub fn quantity(value: f64, reading: &str) -> String {
     format!("{} {}", three_figures(scaled), units[step])
 }
 
+/// A heading, and what to put under it for a line.
+type Column = (String, Box<dyn Fn(&Line) -> Option<String>>);
+
+fn column(heading: &str, cell: impl Fn(&Line) -> Option<String> + 'static) -> Column {
+    (heading.into(), Box::new(cell))
+}
+
+fn title() -> Column {
+    column("", |line| Some(line.row.title.clone()))
+}
+
+fn workers() -> Column {
+    column("workers", |line| Some(line.workers.to_string()))
+}
+
+fn median_of(contender: Contender) -> Column {
+    column(&contender.to_string(), move |line| line.shown(contender))
+}
+
+fn ratio(heading: &str, peer: Contender) -> Column {
+    column(heading, move |line| line.ratio_to(peer).map(three_figures))
+}
+
 /// Every figure, with rows named as filters name them.
-pub fn for_terminal(lines: &[Line]) -> String {
-    in_full(lines, |row| row.id.clone())
+pub fn in_full(lines: &[Line]) -> String {
+    let contenders: BTreeSet<_> = lines.iter().flat_map(|line| line.medians.keys()).collect();
+    let mut columns = vec![column("", |line| Some(line.row.id.clone())), workers()];
+    columns.extend(contenders.into_iter().copied().map(median_of));
+    columns.extend([
+        ratio("× before", Contender::Before),
+        ratio("× tokio", Tokio),
+        column("× best", |line| line.ratio_to_best().map(three_figures)),
+        column("range", |line| line.range()),
+    ]);
+    markdown(&columns, lines)
 }
 
-/// Every figure, with rows described in words.
+/// Tokio, fusee and the best of the other peers, for lines that all have as many workers.
+pub fn beside_tokio(lines: &[Line]) -> String {
+    markdown(&summary(), lines)
+}
+
+/// The same, with the number of workers.
 pub fn for_manual(lines: &[Line]) -> String {
-    in_full(lines, |row| row.title.clone())
+    let mut columns = summary();
+    columns.insert(1, workers());
+    markdown(&columns, lines)
 }
 
-fn in_full(lines: &[Line], label: fn(&Row) -> String) -> String {
-    let columns: BTreeSet<_> = lines.iter().flat_map(|line| line.medians.keys()).collect();
-    let mut header = vec![String::new(), "workers".into()];
-    header.extend(columns.iter().map(ToString::to_string));
-    header.extend(["ratio", "range", "target"].map(String::from));
-    let cells = |line: &Line| {
-        let mut cells = vec![label(line.row), line.workers.to_string()];
-        cells.extend(columns.iter().map(|&&contender| line.median_of(contender)));
-        let range = line.ratio.as_ref().and_then(|ratio| ratio.range);
-        let range =
-            range.map(|(low, high)| format!("{}–{}", three_figures(low), three_figures(high)));
-        let target = line.target.map(|target| match line.meets_target() {
-            Some(false) => format!("{target} missed"),
-            _ => target.to_string(),
-        });
-        cells.extend([
-            line.ratio_text(),
-            range.unwrap_or_default(),
-            target.unwrap_or_default(),
-        ]);
-        cells
-    };
-    markdown(header, lines.iter().map(cells).collect())
-}
-
-/// fusee, Tokio, and the best of all the other peers, whether or not it is a rival.
-pub fn headline(lines: &[&Line]) -> String {
-    use Contender::{Fusee, NoRescue, Tokio};
-    let header = [
-        "two workers; less is better",
-        "fusee",
-        "Tokio",
-        "best other peer",
-    ];
-    let cells = |line: &&Line| {
-        let others = line
-            .medians
-            .iter()
-            .filter(|(who, _)| ![Fusee, NoRescue, Tokio].contains(who));
-        let best = others.min_by(|a, b| a.1.total_cmp(b.1));
-        let best = best.map(|(&peer, _)| format!("{} ({peer})", line.median_of(peer)));
-        vec![
-            line.row.title.clone(),
-            line.median_of(Fusee),
-            line.median_of(Tokio),
-            best.unwrap_or_default(),
-        ]
-    };
-    markdown(
-        header.map(String::from).into(),
-        lines.iter().map(cells).collect(),
-    )
-}
-
-pub fn verdict(lines: &[Line]) -> String {
-    let targets = lines.iter().filter(|line| line.target.is_some()).count();
-    let count = |met| {
-        lines
-            .iter()
-            .filter(|line| line.meets_target() == Some(met))
-            .count()
-    };
-    let (met, missed) = (count(true), count(false));
-    match targets - met - missed {
-        0 => format!("Of {targets} targets, {met} are met and {missed} missed."),
-        open => {
-            format!("Of {targets} targets, {met} are met, {missed} missed and {open} unmeasured.")
-        }
-    }
+fn summary() -> Vec<Column> {
+    vec![
+        title(),
+        column("Tokio", |line| line.shown(Tokio)),
+        median_of(Fusee),
+        ratio("times better", Tokio),
+        column("best other peer", |line| line.best_other_peer()),
+    ]
 }
 
 /// Pads the columns so that the text reads as a table too. Columns with no entry are left out.
-fn markdown(header: Vec<String>, body: Vec<Vec<String>>) -> String {
-    let mut text = vec![String::from("|"); body.len() + 2];
-    for (column, title) in header.iter().enumerate() {
-        let entries: Vec<_> = body.iter().map(|cells| &cells[column]).collect();
+fn markdown(columns: &[Column], lines: &[Line]) -> String {
+    let mut text = vec![String::from("|"); lines.len() + 2];
+    for (column, (title, cell)) in columns.iter().enumerate() {
+        let entries: Vec<_> = lines
+            .iter()
+            .map(|line| cell(line).unwrap_or_default())
+            .collect();
         let widest = entries.iter().map(|entry| entry.chars().count()).max();
         let Some(widest @ 1..) = widest else { continue };
-        let width = widest.max(title.len());
+        let width = widest.max(title.chars().count());
         let pad = |entry: &str| match column {
             0 => format!(" {entry:<width$} |"),
             _ => format!(" {entry:>width$} |"),
@@ -211,7 +208,7 @@ fn markdown(header: Vec<String>, body: Vec<Vec<String>>) -> String {
             if column == 0 { '-' } else { ':' }
         );
         for (line, entry) in text[2..].iter_mut().zip(entries) {
-            *line += &pad(entry);
+            *line += &pad(&entry);
         }
     }
     text.join("\n") + "\n"
@@ -219,9 +216,8 @@ fn markdown(header: Vec<String>, body: Vec<Vec<String>>) -> String {
 
 #[cfg(test)]
 mod tests {
-    use workloads::sample::WALL;
-
     use super::*;
+    use crate::results::key;
 
     #[test]
     fn quantities_keep_three_figures_across_units() {
@@ -229,28 +225,29 @@ mod tests {
         assert_eq!(shown, ["10.0 ns", "999 ns", "1.00 µs", "15.0 s"]);
     }
 
-    #[test]
-    fn the_ratio_is_to_the_best_rival_and_needs_them_all() {
-        let rows = workloads::catalog::rows();
-        let row = rows.iter().find(|row| row.id == "spawn-1k").unwrap();
+    /// Gives the first contenders of `row` these costs.
+    fn line<'a>(row: &'a Row, workers: usize, costs: &[f64]) -> Line<'a> {
         let mut results = Results::default();
-        let mut ratio_after = |contender, nanos| {
-            results.replace(key(row, 1, contender), vec![[(WALL.into(), nanos)].into()]);
-            let line = Line::new(row, row.lines[0], &results);
-            line.ratio
-                .as_ref()
-                .map(|ratio| (ratio.of_medians, line.meets_target()))
-        };
-        assert_eq!(ratio_after(Contender::Fusee, 50.0), None);
-        assert_eq!(ratio_after(Contender::Tokio, 200.0), None);
+        for (setup, &cost) in row.setups(workers).zip(costs) {
+            results.replace(key(&setup), vec![[(WALL.into(), cost)].into()]);
+        }
+        Line::new(row, workers, &results)
+    }
+
+    #[test]
+    fn the_best_peer_is_never_fusee_and_needs_every_peer_measured() {
+        let row = Row::new("any", 0, "").with(&[Contender::NoRescue, Contender::Smol]);
+        assert_eq!(line(&row, 2, &[50.0, 200.0, 1.0]).ratio_to_best(), None);
         assert_eq!(
-            ratio_after(Contender::Smol, 100.0),
-            Some((2.0, Some(false)))
+            line(&row, 2, &[50.0, 200.0, 1.0, 100.0]).ratio_to_best(),
+            Some(2.0)
         );
-        // monoio is shown on this row, but is no rival.
-        assert_eq!(
-            ratio_after(Contender::Monoio, 10.0),
-            Some((2.0, Some(false)))
-        );
+    }
+
+    #[test]
+    fn several_workers_show_a_rate_and_not_a_cost() {
+        let row = Row::new("any", 0, "");
+        assert_eq!(line(&row, 1, &[20.0]).shown(Fusee).unwrap(), "20.0 ns");
+        assert_eq!(line(&row, 2, &[10.0]).shown(Fusee).unwrap(), "100 M/s");
     }
 }

@@ -2,18 +2,20 @@
 
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 
-use crate::runtime::{Connection, Runtime};
+use measure::{Sample, Setup};
+
+use crate::runtime::{Connection, Runtime, in_tasks};
 use crate::timeouts::in_time;
 use crate::timers::Lengths;
-use crate::{Sample, Setup, meter};
 
 const MESSAGE: usize = 64;
 /// Roomier than a message, as a server's is, so a runtime may tell that a read drained the socket.
 const BUFFER: usize = 1024;
 
 /// One round trip is one operation, and each read is under a timeout.
-pub fn echo<R: Runtime, C: Connection>(setup: &Setup, connections: usize) -> Sample {
-    meter::in_tasks::<R, _>(setup, connections, |index, mut lane| {
+pub fn echo<R: Runtime, C: Connection>(setup: &Setup) -> Sample {
+    let connections = setup.size;
+    in_tasks::<R, _>(setup, connections, |index, mut lane| {
         let [mut client, mut server] = connected_pair().map(|end| C::adopt(end, vec![7; BUFFER]));
         R::spawn_detached(async move {
             let mut lengths = Lengths::of_keep_alives(index + connections);

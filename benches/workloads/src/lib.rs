@@ -1,153 +1,136 @@
-//! What is measured. Each workload is written once, against the traits in [`runtime`], and
-//! [`catalog`] lists the sizes, peers and targets that it is measured with.
+//! What is measured. Each workload is written once against `tokio::`, and is built on Tokio and
+//! under the patch. Those that other runtimes or channels can run too are generic over the traits
+//! in [`runtime`] and [`channel`].
 
-pub mod catalog;
-pub mod echo;
-pub mod fan_in;
-pub mod lateness;
-pub mod memory;
-pub mod meter;
-pub mod row;
+pub mod channel;
+mod echo;
+mod fairness;
+#[cfg(feature = "fusee")]
+mod fusee_only;
+mod lateness;
+mod locks;
+mod memory;
+mod messages;
+mod on_tokio;
+mod os;
 pub mod runtime;
-pub mod sample;
+mod signals;
 mod slots;
-pub mod tasks;
-pub mod timeouts;
-pub mod timers;
+mod streams;
+mod task_sets;
+mod tasks;
+mod timeouts;
+mod timers;
+mod waiting;
 
-use std::time::Duration;
+use measure::{Sample, Setup};
 
-pub use row::{Contender, Row};
-pub use sample::Sample;
+pub use echo::echo;
+pub use on_tokio::Tokio;
+pub use tasks::blocking_calls;
 
-use lateness::{Company, Crowd};
-use runtime::{Blocking, Runtime, Timeouts};
+use channel::{Channel, Mpsc, Question};
+use runtime::{Runtime, Timeouts};
+use waiting::Place::{Task, Thread};
 
-/// How one sample is taken.
-#[derive(Clone, Copy, Debug)]
-pub struct Setup {
-    pub contender: Contender,
-    pub workers: usize,
-    /// How long to measure for, warm-up aside.
-    pub window: Duration,
+/// Takes a sample of any workload, on Tokio's API.
+pub fn run_on_tokio(setup: &Setup) -> Option<Sample> {
+    #[cfg(feature = "fusee")]
+    if let Some(sample) = fusee_only::run(setup) {
+        return Some(sample);
+    }
+    Some(match setup.workload.as_str() {
+        "arm-outside" => timers::arm_from_block_on(setup),
+        "cancel-elsewhere" => timers::cancel_elsewhere(setup),
+        "intervals" => timers::intervals(setup),
+        "wall-clock-cancel" => timers::arm_by_wall_clock(setup),
+        "wall-clock-late" => lateness::lone_sleep_by_wall_clock(setup),
+        "crowd" => lateness::beside_spread_crowd(setup),
+        "one-deadline" => lateness::beside_one_deadline(setup),
+
+        "long-polls" => fairness::beside_long_polls(setup),
+        "short-blocks" => fairness::beside_short_blocks(setup),
+        "batch" => fairness::beside_batch(setup, Task),
+        "batch-outside" => fairness::beside_batch(setup, Thread),
+        "queue" => fairness::queue_of_blockers(setup),
+        "urgent-message" => fairness::urgent::on_message(setup),
+        "urgent-socket" => fairness::urgent::on_socket(setup),
+        "urgent-timer" => fairness::urgent::on_timer(setup),
+
+        "join-set" => task_sets::join_set(setup),
+        "abort" => task_sets::abort(setup),
+        "local-set" => task_sets::local_set(setup),
+        "block-on" => task_sets::block_on_spawned(setup),
+        "runtime" => task_sets::build_and_drop(setup),
+        "blocking" => blocking_calls::<Tokio>(setup),
+
+        "select" => streams::select(setup),
+        "buffered" => streams::buffered(setup),
+        "copy" => streams::copy(setup),
+        "lines" => streams::lines(setup),
+        "duplex" => streams::duplex(setup),
+
+        "echo" => echo::<Tokio, os::Stream>(setup),
+        "connect" => os::connect_and_accept(setup),
+        "bulk" => os::bulk_tcp(setup),
+        "udp" => os::udp_round_trips(setup),
+        "file" => os::whole_files(setup),
+        "file-stream" => os::streamed_file(setup),
+        "process" => os::processes(setup),
+        _ => {
+            return run_on::<Tokio>(setup)
+                .or_else(|| run_over::<Mpsc>(setup))
+                .or_else(|| locks::run(setup))
+                .or_else(|| signals::run(setup));
+        }
+    })
 }
 
-/// A workload and its size. The function of the same name says what it does.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Workload {
-    // timeouts
-    ReadyTimeout,
-    ArmAndCancel,
-    RequestsUnderTimeout { pairs: usize },
-    // timers
-    ReplaceOldest { live: usize },
-    ResetLater,
-    Expiry { tasks: usize },
-    IdlePolls { tasks: usize },
-    ArmFromBlockOn,
-    CancelElsewhere { batch: usize },
-    // lateness and memory
-    LoneSleep(Duration),
-    BehindBlock(Company),
-    UnderLoad,
-    BesideCrowd(Crowd),
-    SleepingTasks { tasks: usize },
-    // tasks
-    SpawnBursts { burst: usize },
-    SpawnFromOutside { burst: usize },
-    SpawnAndJoin { burst: usize },
-    SpawnChain { length: usize },
-    SpawnKilobyte,
-    SpawnHugeFuture,
-    Yields { tasks: usize },
-    Requests { pairs: usize },
-    UnevenWork { tasks: usize },
-    BlockingCalls { at_once: usize },
-    // echo and fan_in
-    Echo { connections: usize },
-    FanIn { producers: usize },
-    // ../renamed, for the parts of Tokio's API that only fusee shares
-    JoinSet { tasks: usize },
-    Abort { tasks: usize },
-    LocalSet { tasks: usize },
-    BlockOnReady,
-    BlockOnSpawned,
-    BuildAndDrop { sleepers: usize },
-    Intervals { tasks: usize, period: Duration },
-    PausedSleeps { tasks: usize },
-    ConnectAndAccept { clients: usize },
-    BulkTcp { chunk: usize },
-    UdpRoundTrips { bytes: usize },
-    WholeFiles { bytes: usize },
-    StreamedFile { chunk: usize },
-    Processes { at_once: usize },
-    // ../src, on fusee alone
-    WheelLockWaits(Crowd),
-    // The runner measures this one by running Cargo.
-    CleanBuild,
+/// Takes a sample on `R`, if the workload needs no more than [`Runtime`].
+pub fn run_on<R: Runtime>(setup: &Setup) -> Option<Sample> {
+    Some(match setup.workload.as_str() {
+        "replace" => timers::replace_oldest::<R>(setup, timers::BATCH),
+        "replace-moved" => timers::replace_oldest::<R>(setup, usize::MAX),
+        "reset" => timers::reset_later::<R>(setup),
+        "expiry" => timers::expiry::<R>(setup),
+        "idle" => timers::idle_polls::<R>(setup),
+        "late" => lateness::lone_sleep::<R>(setup),
+        "loaded" => lateness::under_load::<R>(setup),
+        "stall-parked" => lateness::behind_block_when_parked::<R>(setup),
+        "stall-busy" => lateness::behind_block_when_busy::<R>(setup),
+        "sleepers" => memory::sleeping_tasks::<R>(setup),
+        "spawn" => tasks::spawn_bursts::<R>(setup),
+        "spawn-outside" => tasks::spawn_from_outside::<R>(setup),
+        "join" => tasks::spawn_and_join::<R>(setup),
+        "future-1kib" => tasks::spawn_large::<R, 1024>(setup),
+        "future-32kib" => tasks::spawn_large::<R, 32_768>(setup),
+        "yield" => tasks::yields::<R>(setup),
+        "uneven" => tasks::uneven_work::<R>(setup),
+        "ping-pong" => messages::ping_pong::<R, R::Channel>(setup),
+        _ => return run_timeouts::<R, R>(setup),
+    })
 }
 
-impl Workload {
-    /// Takes a sample on `R`, if this workload needs no more than [`Runtime`].
-    pub fn run<R: Runtime>(self, setup: &Setup) -> Option<Sample> {
-        Some(match self {
-            Self::ReplaceOldest { live } => timers::replace_oldest::<R>(setup, live),
-            Self::ResetLater => timers::reset_later::<R>(setup),
-            Self::Expiry { tasks } => timers::expiry::<R>(setup, tasks),
-            Self::IdlePolls { tasks } => timers::idle_polls::<R>(setup, tasks),
-            Self::ArmFromBlockOn => timers::arm_from_block_on::<R>(setup),
-            Self::CancelElsewhere { batch } => timers::cancel_elsewhere::<R>(setup, batch),
-            Self::LoneSleep(length) => lateness::lone_sleep::<R>(setup, length),
-            Self::BehindBlock(company) => lateness::behind_block::<R>(setup, company),
-            Self::UnderLoad => lateness::under_load::<R>(setup),
-            Self::BesideCrowd(crowd) => lateness::beside_crowd::<R>(setup, crowd, drop),
-            Self::SleepingTasks { tasks } => memory::sleeping_tasks::<R>(setup, tasks),
-            Self::SpawnBursts { burst } => tasks::spawn_bursts::<R>(setup, burst),
-            Self::SpawnFromOutside { burst } => tasks::spawn_from_outside::<R>(setup, burst),
-            Self::SpawnAndJoin { burst } => tasks::spawn_and_join::<R>(setup, burst),
-            Self::SpawnChain { length } => tasks::spawn_chain::<R>(setup, length),
-            Self::SpawnKilobyte => tasks::spawn_large::<R, 1024>(setup),
-            Self::SpawnHugeFuture => tasks::spawn_large::<R, 32_768>(setup),
-            Self::Yields { tasks } => tasks::yields::<R>(setup, tasks),
-            Self::Requests { pairs } => tasks::requests::<R>(setup, pairs),
-            Self::UnevenWork { tasks } => tasks::uneven_work::<R>(setup, tasks),
-            _ => return self.run_timeouts::<R, R>(setup),
-        })
-    }
+/// Takes a sample of `T`'s timeouts on `R`, if the workload uses no other timer.
+pub fn run_timeouts<R: Runtime, T: Timeouts>(setup: &Setup) -> Option<Sample> {
+    Some(match setup.workload.as_str() {
+        "timeout-ready" => timeouts::ready_timeout::<R, T>(setup),
+        "timeout-cancel" => timeouts::arm_and_cancel::<R, T>(setup),
+        "timeout-requests" => timeouts::requests_under_timeout::<R, T>(setup),
+        _ => return None,
+    })
+}
 
-    /// Takes a sample of `T`'s timeouts on `R`, if this workload uses no other timer.
-    pub fn run_timeouts<R: Runtime, T: Timeouts>(self, setup: &Setup) -> Option<Sample> {
-        Some(match self {
-            Self::ReadyTimeout => timeouts::ready_timeout::<R, T>(setup),
-            Self::ArmAndCancel => timeouts::arm_and_cancel::<R, T>(setup),
-            Self::RequestsUnderTimeout { pairs } => {
-                timeouts::requests_under_timeout::<R, T>(setup, pairs)
-            }
-            _ => return None,
-        })
-    }
-
-    /// Takes a sample on `R`, if this is the workload that needs a blocking pool.
-    pub fn run_blocking<R: Blocking>(self, setup: &Setup) -> Option<Sample> {
-        let Self::BlockingCalls { at_once } = self else {
-            return None;
-        };
-        Some(tasks::blocking_calls::<R>(setup, at_once))
-    }
-
-    /// Takes a sample on `R`, if this is the workload that needs sockets.
-    pub fn run_echo<R: Runtime, C: runtime::Connection>(self, setup: &Setup) -> Option<Sample> {
-        let Self::Echo { connections } = self else {
-            return None;
-        };
-        Some(echo::echo::<R, C>(setup, connections))
-    }
-
-    /// Takes a sample of channel `C` on `R`, if this is the workload that merges producers.
-    pub fn run_fan_in<R: Runtime, C: fan_in::Merge>(self, setup: &Setup) -> Option<Sample> {
-        let Self::FanIn { producers } = self else {
-            return None;
-        };
-        Some(fan_in::fan_in::<R, C>(setup, producers))
-    }
+/// Takes a sample of channel `C` on Tokio's API, if the workload is about messages.
+pub fn run_over<C: Channel<usize> + Channel<Question>>(setup: &Setup) -> Option<Sample> {
+    Some(match setup.workload.as_str() {
+        "ping-pong" => messages::ping_pong::<Tokio, C>(setup),
+        "pipeline" => messages::pipeline::<C>(setup),
+        "senders" => messages::crowded_senders::<C>(setup, Task),
+        "senders-threads" => messages::crowded_senders::<C>(setup, Thread),
+        "merge" => messages::roomy_senders::<C>(setup),
+        "actors" => messages::actors::<C>(setup, Task),
+        "actors-threads" => messages::actors::<C>(setup, Thread),
+        _ => return None,
+    })
 }

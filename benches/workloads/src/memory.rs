@@ -3,10 +3,11 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
+use measure::sample::BYTES;
+use measure::{Sample, Setup};
+
 use crate::runtime::Runtime;
-use crate::sample::BYTES;
 use crate::timers::BATCH;
-use crate::{Sample, Setup};
 
 pub fn resident_bytes() -> f64 {
     let memory = memory_stats::memory_stats().expect("read the process's memory use");
@@ -14,7 +15,8 @@ pub fn resident_bytes() -> f64 {
 }
 
 /// The growth in resident memory for each detached task that is inside a long sleep.
-pub fn sleeping_tasks<R: Runtime>(setup: &Setup, tasks: usize) -> Sample {
+pub fn sleeping_tasks<R: Runtime>(setup: &Setup) -> Sample {
+    let tasks = setup.size;
     // A static, so that the tasks carry no pointer to it. Relaxed, because it guards no data.
     static STARTED: AtomicUsize = AtomicUsize::new(0);
     STARTED.store(0, Relaxed);

@@ -4,7 +4,10 @@
 use std::pin::Pin;
 use std::time::{Duration, Instant};
 
-use crate::Setup;
+use measure::meter::{Lane, measure};
+use measure::{Sample, Setup};
+
+use crate::channel::Channel;
 
 /// A way to put a time limit on a future.
 pub trait Timeouts: 'static {
@@ -19,6 +22,9 @@ pub trait Timeouts: 'static {
 /// Tasks and timers.
 pub trait Runtime: Timeouts + Sized {
     type Sleep: Future + Send + 'static;
+
+    /// The bounded channel that serves this runtime best, of those that are cancel safe.
+    type Channel: Channel<usize>;
 
     /// With one worker, this is the runtime's best single-threaded flavour.
     fn start(setup: &Setup) -> Self;
@@ -58,4 +64,37 @@ pub trait Connection: Send + 'static {
 
     /// Writes the first `bytes` of the buffer.
     fn send(&mut self, bytes: usize) -> impl Future<Output = ()> + Send;
+}
+
+/// Measures `lanes` tasks on a new runtime. `task` makes each one, inside the runtime.
+pub fn in_tasks<R: Runtime, F>(
+    setup: &Setup,
+    lanes: usize,
+    task: impl FnMut(usize, Lane) -> F,
+) -> Sample
+where
+    F: Future<Output = ()> + Send + 'static,
+{
+    in_tasks_of(R::start(setup), setup, lanes, task)
+}
+
+/// Like [`in_tasks`], on a runtime that the caller has prepared.
+pub fn in_tasks_of<R: Runtime, F>(
+    mut runtime: R,
+    setup: &Setup,
+    lanes: usize,
+    mut task: impl FnMut(usize, Lane) -> F,
+) -> Sample
+where
+    F: Future<Output = ()> + Send + 'static,
+{
+    measure(setup.window, lanes, |lanes| {
+        runtime.block_on(async {
+            let spawn = |(index, lane)| R::spawn(task(index, lane));
+            let tasks: Vec<_> = lanes.into_iter().enumerate().map(spawn).collect();
+            for task in tasks {
+                task.await;
+            }
+        });
+    })
 }

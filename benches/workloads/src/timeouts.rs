@@ -4,16 +4,16 @@ use std::future::{pending, ready};
 use std::hint::black_box;
 use std::pin::pin;
 
-use tokio::sync::mpsc;
+use measure::{Sample, Setup};
 
-use crate::runtime::{Runtime, Timeouts};
+use crate::channel::{Channel, Receiver, Sender, value};
+use crate::runtime::{Runtime, Timeouts, in_tasks};
 use crate::timers::{Lengths, TASKS_PER_WORKER, arm, repeat};
-use crate::{Sample, Setup, meter};
 
 /// A timeout round a future that is ready at once.
 pub fn ready_timeout<R: Runtime, T: Timeouts>(setup: &Setup) -> Sample {
     let lanes = setup.workers * TASKS_PER_WORKER;
-    meter::in_tasks::<R, _>(setup, lanes, |index, lane| {
+    in_tasks::<R, _>(setup, lanes, |index, lane| {
         let mut lengths = Lengths::of_timeouts(index);
         repeat::<R>(lane, move |cx| {
             let timeout = pin!(T::timeout(lengths.take(), ready(1_u64)));
@@ -26,7 +26,7 @@ pub fn ready_timeout<R: Runtime, T: Timeouts>(setup: &Setup) -> Sample {
 /// Creates a timeout, polls it once and drops it.
 pub fn arm_and_cancel<R: Runtime, T: Timeouts>(setup: &Setup) -> Sample {
     let lanes = setup.workers * TASKS_PER_WORKER;
-    meter::in_tasks::<R, _>(setup, lanes, |index, lane| {
+    in_tasks::<R, _>(setup, lanes, |index, lane| {
         let mut lengths = Lengths::of_timeouts(index);
         repeat::<R>(lane, move |cx| {
             arm(pin!(T::timeout(lengths.take(), pending::<()>())), cx);
@@ -35,22 +35,25 @@ pub fn arm_and_cancel<R: Runtime, T: Timeouts>(setup: &Setup) -> Sample {
 }
 
 /// Round trips between pairs of tasks, where both sides wait under a timeout.
-pub fn requests_under_timeout<R: Runtime, T: Timeouts>(setup: &Setup, pairs: usize) -> Sample {
-    meter::in_tasks::<R, _>(setup, pairs, |index, mut lane| {
-        let (request, mut requests) = mpsc::channel(1);
-        let (reply, mut replies) = mpsc::channel(1);
+pub fn requests_under_timeout<R: Runtime, T: Timeouts>(setup: &Setup) -> Sample {
+    let pairs = setup.size;
+    in_tasks::<R, _>(setup, pairs, |index, mut lane| {
+        let (mut request, mut requests) = R::Channel::bounded(1);
+        let (mut reply, mut replies) = R::Channel::bounded(1);
         R::spawn_detached(async move {
             let mut lengths = Lengths::of_timeouts(index + pairs);
-            while let Some(number) = in_time(T::timeout(lengths.take(), requests.recv()).await) {
-                reply.send(number).await.expect("the client is waiting");
+            loop {
+                let request = in_time(T::timeout(lengths.take(), requests.recv()).await);
+                let Some(number) = value(request) else { break };
+                assert!(reply.send(number).await.is_ok());
             }
         });
         async move {
             let mut lengths = Lengths::of_timeouts(index);
             while lane.begin(1) {
-                request.send(index).await.expect("the server is waiting");
+                assert!(request.send(index).await.is_ok());
                 let answer = in_time(T::timeout(lengths.take(), replies.recv()).await);
-                assert_eq!(answer, Some(index));
+                assert_eq!(value(answer), Some(index));
             }
         }
     })
@@ -59,6 +62,5 @@ pub fn requests_under_timeout<R: Runtime, T: Timeouts>(setup: &Setup, pairs: usi
 /// The value inside a timeout's output.
 #[inline]
 pub fn in_time<T>(output: impl IntoIterator<Item = T>) -> T {
-    let value = output.into_iter().next();
-    value.expect("a timeout of a second or more elapsed")
+    value(output).expect("a timeout of a second or more elapsed")
 }

@@ -14,7 +14,6 @@ use std::time::{Duration, Instant};
 use crossbeam_utils::CachePadded;
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::runtime::Runtime;
 use crate::sample::{CPU, LOAD, WALL};
 use crate::{Sample, Setup};
 
@@ -114,7 +113,8 @@ impl Meter {
     }
 }
 
-fn measure(window: Duration, lanes: usize, run: impl FnOnce(Vec<Lane>)) -> Sample {
+/// Measures whatever `run` does with the lanes. It returns once they have all ended.
+pub fn measure(window: Duration, lanes: usize, run: impl FnOnce(Vec<Lane>)) -> Sample {
     let meter = Arc::new(Meter {
         phase: AtomicU8::new(WARMING).into(),
         preparing: lanes.into(),
@@ -140,39 +140,6 @@ fn measure(window: Duration, lanes: usize, run: impl FnOnce(Vec<Lane>)) -> Sampl
 /// Measures one lane on the calling thread.
 pub fn on_this_thread(setup: &Setup, run: impl FnOnce(Lane)) -> Sample {
     measure(setup.window, 1, |mut lanes| run(lanes.remove(0)))
-}
-
-/// Measures `lanes` tasks on a new runtime. `task` makes each one, inside the runtime.
-pub fn in_tasks<R: Runtime, F>(
-    setup: &Setup,
-    lanes: usize,
-    task: impl FnMut(usize, Lane) -> F,
-) -> Sample
-where
-    F: Future<Output = ()> + Send + 'static,
-{
-    in_tasks_of(R::start(setup), setup, lanes, task)
-}
-
-/// Like [`in_tasks`], on a runtime that the caller has configured.
-pub fn in_tasks_of<R: Runtime, F>(
-    mut runtime: R,
-    setup: &Setup,
-    lanes: usize,
-    mut task: impl FnMut(usize, Lane) -> F,
-) -> Sample
-where
-    F: Future<Output = ()> + Send + 'static,
-{
-    measure(setup.window, lanes, |lanes| {
-        runtime.block_on(async {
-            let spawn = |(index, lane)| R::spawn(task(index, lane));
-            let tasks: Vec<_> = lanes.into_iter().enumerate().map(spawn).collect();
-            for task in tasks {
-                task.await;
-            }
-        });
-    })
 }
 
 #[cfg(test)]

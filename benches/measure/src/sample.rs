@@ -13,6 +13,12 @@ pub const CPU: &str = "cpu";
 pub const LOAD: &str = "load";
 /// Bytes for each item.
 pub const BYTES: &str = "bytes";
+/// Nanoseconds that one long operation took.
+pub const TOOK: &str = "took";
+/// The most nanoseconds between two turns of a 1 ms timer.
+pub const TIMER_GAP: &str = "timer";
+/// The most nanoseconds between two echoes, which are asked for 1 ms apart.
+pub const ECHO_GAP: &str = "echo";
 
 /// The percentiles that a sample of lateness holds, in nanoseconds, under [`percentile_name`].
 pub const PERCENTILES: [f64; 12] = [

@@ -2,16 +2,20 @@
 
 use std::net::Ipv4Addr;
 
-use workloads::echo::connected_pair;
-use workloads::runtime::Connection;
-use workloads::{Sample, Setup, meter};
+use measure::{Sample, Setup};
+use tokio::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream, UdpSocket};
 
-use super::Rt;
-use crate::rt;
-use crate::rt::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
-use crate::rt::net::{TcpListener, TcpStream, UdpSocket};
+use crate::Tokio;
+use crate::echo::connected_pair;
+use crate::runtime::{Connection, in_tasks};
 
 const ANY_LOOPBACK_PORT: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 0);
+
+pub fn adopt(stream: std::net::TcpStream) -> TcpStream {
+    stream.set_nonblocking(true).unwrap();
+    TcpStream::from_std(stream).unwrap()
+}
 
 pub struct Stream {
     socket: TcpStream,
@@ -20,8 +24,7 @@ pub struct Stream {
 
 impl Connection for Stream {
     fn adopt(stream: std::net::TcpStream, buffer: Vec<u8>) -> Self {
-        stream.set_nonblocking(true).unwrap();
-        let socket = TcpStream::from_std(stream).unwrap();
+        let socket = adopt(stream);
         Self { socket, buffer }
     }
 
@@ -35,15 +38,16 @@ impl Connection for Stream {
 }
 
 /// Clients connect and wait for the server to hang up, which leaves their ports free.
-pub fn connect_and_accept(setup: &Setup, clients: usize) -> Sample {
+pub fn connect_and_accept(setup: &Setup) -> Sample {
+    let clients = setup.size;
     let listener = std::net::TcpListener::bind(ANY_LOOPBACK_PORT).unwrap();
     listener.set_nonblocking(true).unwrap();
     let address = listener.local_addr().unwrap();
     let mut unserved = Some(listener);
-    meter::in_tasks::<Rt, _>(setup, clients, |_, mut lane| {
+    in_tasks::<Tokio, _>(setup, clients, |_, mut lane| {
         if let Some(listener) = unserved.take() {
             let listener = TcpListener::from_std(listener).unwrap();
-            rt::spawn(async move { while listener.accept().await.is_ok() {} });
+            tokio::spawn(async move { while listener.accept().await.is_ok() {} });
         }
         async move {
             while lane.begin(1) {
@@ -55,11 +59,12 @@ pub fn connect_and_accept(setup: &Setup, clients: usize) -> Sample {
 }
 
 /// One task writes `chunk` bytes at a time and another reads them.
-pub fn bulk_tcp(setup: &Setup, chunk: usize) -> Sample {
-    meter::in_tasks::<Rt, _>(setup, 1, |_, mut lane| {
+pub fn bulk_tcp(setup: &Setup) -> Sample {
+    let chunk = setup.size;
+    in_tasks::<Tokio, _>(setup, 1, |_, mut lane| {
         let [mut writer, mut reader] =
             connected_pair().map(|end| Stream::adopt(end, vec![7; chunk]));
-        rt::spawn(async move { while reader.receive().await > 0 {} });
+        tokio::spawn(async move { while reader.receive().await > 0 {} });
         async move {
             while lane.begin(1) {
                 writer.send(chunk).await;
@@ -69,12 +74,13 @@ pub fn bulk_tcp(setup: &Setup, chunk: usize) -> Sample {
 }
 
 /// Eight pairs of sockets, each bouncing one datagram.
-pub fn udp_round_trips(setup: &Setup, bytes: usize) -> Sample {
-    meter::in_tasks::<Rt, _>(setup, 8, |_, mut lane| async move {
+pub fn udp_round_trips(setup: &Setup) -> Sample {
+    let bytes = setup.size;
+    in_tasks::<Tokio, _>(setup, 8, |_, mut lane| async move {
         let server = UdpSocket::bind(ANY_LOOPBACK_PORT).await.unwrap();
         let client = UdpSocket::bind(ANY_LOOPBACK_PORT).await.unwrap();
         client.connect(server.local_addr().unwrap()).await.unwrap();
-        let serving = rt::spawn(async move {
+        let serving = tokio::spawn(async move {
             let mut buffer = vec![0; bytes];
             while let Ok((length, from)) = server.recv_from(&mut buffer).await {
                 server.send_to(&buffer[..length], from).await.unwrap();
@@ -90,23 +96,25 @@ pub fn udp_round_trips(setup: &Setup, bytes: usize) -> Sample {
 }
 
 /// `fs::write`, `fs::read`, then `fs::remove_file`: overwriting instead would wait for the disk.
-pub fn whole_files(setup: &Setup, bytes: usize) -> Sample {
-    meter::in_tasks::<Rt, _>(setup, 1, |_, mut lane| async move {
+pub fn whole_files(setup: &Setup) -> Sample {
+    let bytes = setup.size;
+    in_tasks::<Tokio, _>(setup, 1, |_, mut lane| async move {
         let folder = tempfile::tempdir().unwrap();
         let (path, contents) = (folder.path().join("file"), vec![7; bytes]);
         while lane.begin(1) {
-            rt::fs::write(&path, &contents).await.unwrap();
-            assert_eq!(rt::fs::read(&path).await.unwrap().len(), bytes);
-            rt::fs::remove_file(&path).await.unwrap();
+            tokio::fs::write(&path, &contents).await.unwrap();
+            assert_eq!(tokio::fs::read(&path).await.unwrap().len(), bytes);
+            tokio::fs::remove_file(&path).await.unwrap();
         }
     })
 }
 
 /// Writes a file in chunks, flushes it, and reads it back in chunks.
-pub fn streamed_file(setup: &Setup, chunk: usize) -> Sample {
+pub fn streamed_file(setup: &Setup) -> Sample {
+    let chunk = setup.size;
     const CHUNKS: usize = 32;
-    meter::in_tasks::<Rt, _>(setup, 1, |_, mut lane| async move {
-        let mut file = rt::fs::File::from_std(tempfile::tempfile().unwrap());
+    in_tasks::<Tokio, _>(setup, 1, |_, mut lane| async move {
+        let mut file = tokio::fs::File::from_std(tempfile::tempfile().unwrap());
         let mut buffer = vec![7; chunk];
         while lane.begin(CHUNKS) {
             for _ in 0..CHUNKS {
@@ -123,10 +131,14 @@ pub fn streamed_file(setup: &Setup, chunk: usize) -> Sample {
 }
 
 /// Runs a child and collects its output.
-pub fn processes(setup: &Setup, at_once: usize) -> Sample {
-    meter::in_tasks::<Rt, _>(setup, at_once, |_, mut lane| async move {
+pub fn processes(setup: &Setup) -> Sample {
+    let at_once = setup.size;
+    in_tasks::<Tokio, _>(setup, at_once, |_, mut lane| async move {
         while lane.begin(1) {
-            let output = rt::process::Command::new("echo").arg("hi").output().await;
+            let output = tokio::process::Command::new("echo")
+                .arg("hi")
+                .output()
+                .await;
             assert_eq!(output.unwrap().stdout, b"hi\n");
         }
     })

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let Err(error) = runner::main(fusee_bench::run) else {
+    let Err(error) = runner::main() else {
         return ExitCode::SUCCESS;
     };
     eprintln!("error: {error:#}");

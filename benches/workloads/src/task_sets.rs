@@ -1,19 +1,18 @@
 //! Sets of tasks, aborts, and the runtime's own entry points.
 
 use std::future::pending;
-use std::hint::black_box;
 use std::time::Duration;
 
-use workloads::runtime::Runtime;
-use workloads::{Sample, Setup, meter};
+use measure::{Sample, Setup, meter};
 
-use super::Rt;
-use crate::rt;
+use crate::Tokio;
+use crate::runtime::{Runtime, in_tasks};
 
 /// Fills a `JoinSet` and drains it.
-pub fn join_set(setup: &Setup, tasks: usize) -> Sample {
-    meter::in_tasks::<Rt, _>(setup, 1, |_, mut lane| async move {
-        let mut set = rt::task::JoinSet::new();
+pub fn join_set(setup: &Setup) -> Sample {
+    let tasks = setup.size;
+    in_tasks::<Tokio, _>(setup, 1, |_, mut lane| async move {
+        let mut set = tokio::task::JoinSet::new();
         while lane.begin(tasks) {
             for _ in 0..tasks {
                 set.spawn(async { 1 });
@@ -28,13 +27,14 @@ pub fn join_set(setup: &Setup, tasks: usize) -> Sample {
 }
 
 /// Spawns tasks that never finish, lets them start, aborts them and joins them.
-pub fn abort(setup: &Setup, tasks: usize) -> Sample {
-    meter::in_tasks::<Rt, _>(setup, 1, |_, mut lane| async move {
+pub fn abort(setup: &Setup) -> Sample {
+    let tasks = setup.size;
+    in_tasks::<Tokio, _>(setup, 1, |_, mut lane| async move {
         let mut handles = Vec::new();
         while lane.begin(tasks) {
-            handles.extend((0..tasks).map(|_| rt::spawn(pending::<()>())));
+            handles.extend((0..tasks).map(|_| tokio::spawn(pending::<()>())));
             // Joining the last task spawned waits for the rest on any first-in, first-out queue.
-            rt::spawn(rt::task::yield_now()).await.unwrap();
+            tokio::spawn(tokio::task::yield_now()).await.unwrap();
             handles.iter().for_each(|handle| handle.abort());
             for handle in handles.drain(..) {
                 assert!(handle.await.unwrap_err().is_cancelled());
@@ -44,13 +44,15 @@ pub fn abort(setup: &Setup, tasks: usize) -> Sample {
 }
 
 /// Spawns and joins local tasks.
-pub fn local_set(setup: &Setup, tasks: usize) -> Sample {
-    let Rt(runtime) = Rt::start(setup);
+pub fn local_set(setup: &Setup) -> Sample {
+    let tasks = setup.size;
+    let Tokio(runtime) = Tokio::start(setup);
     meter::on_this_thread(setup, |mut lane| {
-        rt::task::LocalSet::new().block_on(&runtime, async {
+        tokio::task::LocalSet::new().block_on(&runtime, async {
             let mut handles = Vec::new();
             while lane.begin(tasks) {
-                handles.extend((0..tasks).map(|index| rt::task::spawn_local(async move { index })));
+                handles
+                    .extend((0..tasks).map(|index| tokio::task::spawn_local(async move { index })));
                 for (index, handle) in handles.drain(..).enumerate() {
                     assert_eq!(handle.await.unwrap(), index);
                 }
@@ -59,19 +61,9 @@ pub fn local_set(setup: &Setup, tasks: usize) -> Sample {
     })
 }
 
-/// Enters and leaves the runtime.
-pub fn block_on_ready(setup: &Setup) -> Sample {
-    let Rt(runtime) = Rt::start(setup);
-    meter::on_this_thread(setup, |mut lane| {
-        while lane.begin(1) {
-            black_box(runtime.block_on(async { black_box(1) }));
-        }
-    })
-}
-
 /// A round trip from synchronous code to a task and back.
 pub fn block_on_spawned(setup: &Setup) -> Sample {
-    let Rt(runtime) = Rt::start(setup);
+    let Tokio(runtime) = Tokio::start(setup);
     meter::on_this_thread(setup, |mut lane| {
         while lane.begin(1) {
             runtime.block_on(runtime.spawn(async {})).unwrap();
@@ -80,14 +72,15 @@ pub fn block_on_spawned(setup: &Setup) -> Sample {
 }
 
 /// A runtime's whole life, as in a test, ending with `sleepers` tasks still unfinished.
-pub fn build_and_drop(setup: &Setup, sleepers: usize) -> Sample {
+pub fn build_and_drop(setup: &Setup) -> Sample {
+    let sleepers = setup.size;
     meter::on_this_thread(setup, |mut lane| {
         while lane.begin(1) {
-            Rt::start(setup).block_on(async {
+            Tokio::start(setup).block_on(async {
                 for _ in 0..sleepers {
-                    rt::spawn(rt::time::sleep(Duration::from_secs(60)));
+                    tokio::spawn(tokio::time::sleep(Duration::from_secs(60)));
                 }
-                rt::spawn(async {}).await.unwrap();
+                tokio::spawn(async {}).await.unwrap();
             });
         }
     })
