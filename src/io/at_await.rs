@@ -1,4 +1,4 @@
-//! What gives a wait the line of the user's `.await`, which closures and `async` blocks hide.
+//! What gives a wait for I/O the line of the user's `.await`, which closures and `async` blocks hide.
 
 use std::future::poll_fn;
 use std::task::{Context, Poll};
@@ -15,11 +15,4 @@ pub(crate) fn at_await<F: Future>(future: F) -> impl Future<Output = F::Output> 
 #[inline]
 pub(crate) fn polling<T>(poll: impl FnMut(&mut Context<'_>) -> Poll<T>) -> impl Future<Output = T> {
     at_await(poll_fn(poll))
-}
-
-/// If `poll` is pending, reports a wait for I/O at the caller's line.
-#[inline]
-#[track_caller]
-pub(crate) fn reported<T>(poll: Poll<T>) -> Poll<T> {
-    waiting::noted(Wait::Io, poll)
 }

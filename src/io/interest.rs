@@ -4,6 +4,10 @@ use std::{fmt, ops};
 
 use crate::engine::reactor::{Flags, flag};
 
+/// Two interests that only FreeBSD has. They borrow the bits of flags that are never interests.
+const AIO: Flags = flag::READ_CLOSED;
+const LIO: Flags = flag::WRITE_CLOSED;
+
 /// The kinds of readiness to register or wait for. Never empty.
 ///
 /// ```
@@ -29,6 +33,14 @@ impl Interest {
     /// An exceptional condition, such as TCP urgent data, or the end of the stream.
     #[cfg(any(target_os = "linux", target_os = "android"))]
     pub const PRIORITY: Interest = Interest(flag::PRIORITY);
+
+    /// A POSIX AIO operation that is complete. It is reported as readable.
+    #[cfg(target_os = "freebsd")]
+    pub const AIO: Interest = Interest(AIO);
+
+    /// A list of POSIX AIO operations that is complete. It is reported as readable.
+    #[cfg(target_os = "freebsd")]
+    pub const LIO: Interest = Interest(LIO);
 
     /// Whether this includes [`READABLE`](Self::READABLE).
     pub const fn is_readable(self) -> bool {
@@ -66,7 +78,10 @@ impl Interest {
     /// The flags that end a wait for this interest.
     #[inline]
     pub(super) const fn flags(self) -> Flags {
-        let mut flags = self.0;
+        let mut flags = self.0 & !(AIO | LIO);
+        if self.0 & (AIO | LIO) != 0 {
+            flags |= flag::READABLE;
+        }
         if self.0 & (flag::READABLE | flag::PRIORITY) != 0 {
             flags |= flag::READ_CLOSED;
         }
@@ -82,6 +97,10 @@ impl Interest {
             (flag::WRITABLE, mio::Interest::WRITABLE),
             #[cfg(any(target_os = "linux", target_os = "android"))]
             (flag::PRIORITY, mio::Interest::PRIORITY),
+            #[cfg(target_os = "freebsd")]
+            (AIO, mio::Interest::AIO),
+            #[cfg(target_os = "freebsd")]
+            (LIO, mio::Interest::LIO),
             // mio has no interest in errors: they come with any registration.
             (flag::ERROR, mio::Interest::READABLE),
         ];
@@ -111,6 +130,14 @@ impl ops::BitOrAssign for Interest {
 
 impl fmt::Debug for Interest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        super::ready::write_flag_names(self.0, f)
+        let names = [
+            (flag::READABLE, "READABLE"),
+            (flag::WRITABLE, "WRITABLE"),
+            (AIO, "AIO"),
+            (LIO, "LIO"),
+            (flag::PRIORITY, "PRIORITY"),
+            (flag::ERROR, "ERROR"),
+        ];
+        super::ready::write_flag_names(self.0, &names, f)
     }
 }

@@ -19,6 +19,8 @@
 mod adapters;
 pub(crate) mod at_await;
 pub(crate) mod blocking;
+#[cfg(target_os = "freebsd")]
+pub mod bsd;
 mod buffered;
 mod copy;
 mod ext;

@@ -126,21 +126,26 @@ impl ops::Sub for Ready {
 
 impl fmt::Debug for Ready {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_flag_names(self.0, f)
+        let names = [
+            (flag::READABLE, "READABLE"),
+            (flag::WRITABLE, "WRITABLE"),
+            (flag::READ_CLOSED, "READ_CLOSED"),
+            (flag::WRITE_CLOSED, "WRITE_CLOSED"),
+            (flag::PRIORITY, "PRIORITY"),
+            (flag::ERROR, "ERROR"),
+        ];
+        write_flag_names(self.0, &names, f)
     }
 }
 
-pub(super) fn write_flag_names(flags: Flags, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    let mut names = [
-        (flag::READABLE, "READABLE"),
-        (flag::WRITABLE, "WRITABLE"),
-        (flag::READ_CLOSED, "READ_CLOSED"),
-        (flag::WRITE_CLOSED, "WRITE_CLOSED"),
-        (flag::PRIORITY, "PRIORITY"),
-        (flag::ERROR, "ERROR"),
-    ]
-    .into_iter()
-    .filter_map(|(flag, name)| (flags & flag != 0).then_some(name));
+pub(super) fn write_flag_names(
+    flags: Flags,
+    names: &[(Flags, &str)],
+    f: &mut fmt::Formatter<'_>,
+) -> fmt::Result {
+    let mut names = names
+        .iter()
+        .filter_map(|&(flag, name)| (flags & flag != 0).then_some(name));
     f.write_str(names.next().unwrap_or("EMPTY"))?;
     names.try_for_each(|name| write!(f, " | {name}"))
 }

@@ -10,12 +10,13 @@ use std::{fmt, io};
 
 use mio::event::Source;
 
-use super::at_await::{polling, reported};
+use super::at_await::polling;
 use super::overdraft::Overdraft;
 use super::{Interest, Ready};
 use crate::engine::budget;
 use crate::engine::reactor::{Direction, Flags, Reactor, Readiness, Snapshot, flag, runtime_gone};
 use crate::engine::scheduler::context;
+use crate::engine::waiting::{Wait, noted};
 
 /// A source that a reactor watches until it is dropped or taken back.
 pub(crate) struct Registered<S: Source> {
@@ -82,6 +83,11 @@ impl<S: Source> Registered<S> {
         Ok(source)
     }
 
+    #[cfg(target_os = "freebsd")]
+    pub(super) fn get_mut(&mut self) -> &mut S {
+        self.source.as_mut().expect("the source is taken last")
+    }
+
     /// The source, for code that may make system calls of its own on it from now on.
     pub(crate) fn lend(&self) -> &S {
         self.is_lent.store(true, Ordering::Relaxed);
@@ -102,7 +108,7 @@ impl<S: Source> Registered<S> {
         direction: Direction,
     ) -> Poll<io::Result<ReadyEvent>> {
         let wait = |waker: &_| self.readiness.poll(direction, waker);
-        reported(poll_event(cx, direction.flags(), wait))
+        noted(Wait::Io, poll_event(cx, direction.flags(), wait))
     }
 
     /// Waits for `interest`, beside any number of other tasks.

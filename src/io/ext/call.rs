@@ -7,7 +7,7 @@ use std::{fmt, io};
 
 use pin_project_lite::pin_project;
 
-use crate::io::at_await::reported;
+use crate::engine::waiting::{Wait, noted};
 
 /// What one extension method does to a stream of type `T`, and how far it has come.
 pub trait Operation<T: ?Sized> {
@@ -45,7 +45,7 @@ impl<T: ?Sized + Unpin, O: Operation<T>> Future for Call<'_, T, O> {
     #[track_caller]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
-        reported(this.operation.poll(Pin::new(&mut **this.io), cx))
+        noted(Wait::Io, this.operation.poll(Pin::new(&mut **this.io), cx))
     }
 }
 

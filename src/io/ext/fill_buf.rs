@@ -9,8 +9,8 @@ use std::{io, ptr};
 
 use pin_project_lite::pin_project;
 
+use crate::engine::waiting::{Wait, noted};
 use crate::io::AsyncBufRead;
-use crate::io::at_await::reported;
 
 pin_project! {
     /// Waits for a reader's buffer to hold bytes.
@@ -48,6 +48,6 @@ impl<'a, R: AsyncBufRead + ?Sized + Unpin> Future for FillBuf<'a, R> {
             // SAFETY: `Pending` holds nothing of the borrow above, which the compiler cannot see.
             *slot = Some(unsafe { &mut *reader });
         }
-        reported(poll)
+        noted(Wait::Io, poll)
     }
 }

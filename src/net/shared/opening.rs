@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use pin_project_lite::pin_project;
 
 use crate::engine::scheduler::context;
-use crate::io::at_await::reported;
+use crate::engine::waiting::{Wait, noted};
 
 pin_project! {
     struct Opening<F> {
@@ -34,6 +34,6 @@ impl<F: Future> Future for Opening<F> {
         if !std::mem::replace(this.has_begun, true) {
             context::reactor();
         }
-        reported(this.future.poll(cx))
+        noted(Wait::Io, this.future.poll(cx))
     }
 }

@@ -28,7 +28,7 @@ impl UCred {
         self.gid
     }
 
-    /// The peer's process, on Linux, Android and Apple's systems. Linux gives 0 for one that is
+    /// The peer's process, on Linux, Android, FreeBSD 13 and later, and Apple's systems. Linux gives 0 for one that is
     /// outside this process's pid namespace.
     pub fn pid(&self) -> Option<pid_t> {
         self.pid
@@ -53,7 +53,13 @@ impl UCred {
         #[cfg(target_vendor = "apple")]
         // SAFETY: a pid is an integer.
         let pid = Some(unsafe { get_option(socket, libc::SOL_LOCAL, libc::LOCAL_PEEREPID) }?);
-        #[cfg(not(target_vendor = "apple"))]
+        #[cfg(target_os = "freebsd")]
+        // SAFETY: `xucred` is integers and an untyped pointer, so any bytes make one and a pid.
+        let pid = unsafe {
+            let peer: libc::xucred = get_option(socket, libc::SOL_LOCAL, libc::LOCAL_PEERCRED)?;
+            Some(peer.cr_pid__c_anonymous_union.cr_pid).filter(|&pid| pid != 0)
+        };
+        #[cfg(not(any(target_vendor = "apple", target_os = "freebsd")))]
         let pid = None;
         Ok(UCred { uid, gid, pid })
     }
@@ -62,7 +68,12 @@ impl UCred {
 /// # Safety
 ///
 /// Any bytes make a valid `T`.
-#[cfg(any(target_os = "linux", target_os = "android", target_vendor = "apple"))]
+#[cfg(any(
+    target_os = "linux",
+    target_os = "android",
+    target_os = "freebsd",
+    target_vendor = "apple"
+))]
 unsafe fn get_option<T>(socket: BorrowedFd<'_>, level: i32, name: i32) -> io::Result<T> {
     let mut value = std::mem::MaybeUninit::<T>::zeroed();
     let mut len = size_of::<T>() as libc::socklen_t;

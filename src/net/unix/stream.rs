@@ -55,7 +55,8 @@ impl UnixStream {
     /// Like [`connect`](Self::connect), given an address.
     pub fn connect_addr(socket_addr: &SocketAddr) -> impl Future<Output = io::Result<UnixStream>> {
         opening(async move {
-            UnixStream::connected(mio::net::UnixStream::connect_addr(&socket_addr.0)?).await
+            let connecting = mio::net::UnixStream::connect_addr(&socket_addr.0)?;
+            UnixStream::connected(connecting).await
         })
     }
 
