@@ -19,6 +19,8 @@ mod runtime_gone;
 mod short_reads;
 mod tcp;
 mod udp;
+#[cfg(target_os = "linux")]
+mod udp_errors;
 #[cfg(unix)]
 mod unix;
 mod waiters;
@@ -71,6 +73,7 @@ async fn udp_pair() -> io::Result<(UdpSocket, UdpSocket)> {
 }
 
 /// Returns once the runtime has taken in every event that happened before the call.
+#[cfg(unix)]
 async fn take_in_events() -> io::Result<()> {
     let (near, far) = udp_pair().await?;
     near.send(b".").await?;

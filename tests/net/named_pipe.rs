@@ -108,15 +108,23 @@ fn what_the_options_forbid_is_refused() {
             ErrorKind::InvalidInput
         );
 
-        let mut options = ServerOptions::new();
-        let options = options.first_pipe_instance(true).access_inbound(false);
-        let _server = options.create(&name)?;
-        assert_eq!(kind_of(options.create(&name)), ErrorKind::PermissionDenied);
+        let _server = ServerOptions::new().access_inbound(false).create(&name)?;
         assert_eq!(kind_of(client.open(&name)), ErrorKind::PermissionDenied);
 
         let _reader = client.write(false).open(&name)?;
         let busy = client.open(&name).unwrap_err();
         assert_eq!(busy.raw_os_error(), Some(ERROR_PIPE_BUSY));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_name_has_only_one_first_instance() {
+    run(async {
+        let name = fresh_name();
+        let first = || ServerOptions::new().first_pipe_instance(true).create(&name);
+        let _server = first()?;
+        assert_eq!(kind_of(first()), ErrorKind::PermissionDenied);
         Ok(())
     });
 }

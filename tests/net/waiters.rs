@@ -181,13 +181,10 @@ fn a_loop_on_readiness_meets_its_timeout_whatever_wakers_it_brings() {
     run(async {
         let (peer, ended) = tcp_pair().await?;
         drop(peer);
-        let step = async || {
-            ended.readable().await.unwrap();
-            assert_eq!(ended.try_read(&mut [0]).unwrap(), 0);
-        };
         let plain = async {
             loop {
-                step().await;
+                ended.readable().await.unwrap();
+                assert_eq!(ended.try_read(&mut [0]).unwrap(), 0);
             }
         };
         assert!(timeout(Duration::from_millis(5), plain).await.is_err());
@@ -195,8 +192,8 @@ fn a_loop_on_readiness_meets_its_timeout_whatever_wakers_it_brings() {
         let each_with_a_new_waker = async {
             let mut steps = FuturesUnordered::new();
             loop {
-                steps.push(step());
-                steps.next().await;
+                steps.push(ended.readable());
+                steps.next().await.unwrap().unwrap();
             }
         };
         let limited = timeout(Duration::from_millis(5), each_with_a_new_waker);

@@ -13,13 +13,14 @@
 mod modelled_poll;
 #[cfg(all(test, fusee_loom))]
 mod models;
-// Models use the portable back end, whose waits loom can see.
+// Models use the portable back end, whose waits loom can see. `--cfg fusee_portable` lets Linux
+// test it too.
 #[cfg_attr(
-    all(target_os = "linux", not(all(test, fusee_loom))),
+    all(target_os = "linux", not(any(fusee_portable, all(test, fusee_loom)))),
     path = "linux.rs"
 )]
 #[cfg_attr(
-    any(not(target_os = "linux"), all(test, fusee_loom)),
+    any(not(target_os = "linux"), fusee_portable, all(test, fusee_loom)),
     path = "portable.rs"
 )]
 mod os;
