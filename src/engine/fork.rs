@@ -6,7 +6,7 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicPtr, AtomicU32};
 
 /// Relaxed: it changes only while the process has one thread.
@@ -45,7 +45,7 @@ fn count_forks() {
     if !IS_COUNTING.load(Acquire) {
         // SAFETY: `count` touches only an atomic, which a forked child may do.
         let failure = unsafe { libc::pthread_atfork(None, None, Some(count)) };
-        IS_COUNTING.store(failure == 0, Release);
+        IS_COUNTING.store(failure == 0, std::sync::atomic::Ordering::Release);
     }
 }
 
