@@ -4,21 +4,24 @@
 //!
 //! The count only goes down, when an operation reports progress. An operation that is refused
 //! wakes its task, which the scheduler polls again with a full budget. A foreign executor inside
-//! the poll would be refused for ever instead, so after enough refusals the budget refills itself.
+//! the poll would be refused for ever instead, so enough refusals of a foreign waker refill it too.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
 use std::task::{Context, Poll, Waker};
 
+use super::task::is_task_waker;
+
 const FULL: i32 = 128;
 const UNCONSTRAINED: i32 = i32::MAX;
-/// Few tasks have this many futures to poll before they can return.
-const MOST_REFUSALS: i32 = 1 << 12;
+/// A combinator with wakers of its own gives up long before this.
+const MOST_REFUSALS: i32 = 1 << 10;
 
 thread_local! {
     /// Operations left or, below zero, refusals made.
     static REMAINING: Cell<i32> = const { Cell::new(UNCONSTRAINED) };
-    static GAVE_WAY: Cell<bool> = const { Cell::new(false) };
+    /// The address in the waker of the last `block_on` that this thread polled for. Only compared.
+    static CALLER: Cell<usize> = const { Cell::new(0) };
 }
 
 /// Leave from [`poll_proceed`] for one operation, which costs nothing unless it makes progress.
@@ -67,7 +70,8 @@ pub fn poll_proceed(cx: &mut Context<'_>) -> Poll<RestoreOnPending> {
 
 #[cold]
 fn refuse(cx: &mut Context<'_>) {
-    let count = REMAINING.get() - 1;
+    let is_ours = is_task_waker(cx.waker()) || cx.waker().data().addr() == CALLER.get();
+    let count = REMAINING.get() - i32::from(!is_ours);
     REMAINING.set(if count > -MOST_REFUSALS { count } else { FULL });
     cx.waker().wake_by_ref();
 }
@@ -84,19 +88,6 @@ pub fn has_budget_remaining() -> bool {
     REMAINING.get() > 0
 }
 
-/// Yields on purpose, to everything that is runnable. The caller then returns `Pending`.
-#[inline]
-pub(crate) fn give_way(waker: &Waker) {
-    GAVE_WAY.set(true);
-    waker.wake_by_ref();
-}
-
-/// Whether [`give_way`] has been called since the last time that this was.
-#[inline]
-pub(crate) fn take_gave_way() -> bool {
-    GAVE_WAY.replace(false)
-}
-
 /// Runs `work`, which may call [`refill`], and puts the caller's budget back afterwards.
 pub(crate) fn scope<R>(work: impl FnOnce() -> R) -> R {
     let _outer = Replaced(REMAINING.replace(FULL));
@@ -107,6 +98,13 @@ pub(crate) fn scope<R>(work: impl FnOnce() -> R) -> R {
 #[inline]
 pub(crate) fn refill() {
     REMAINING.set(FULL);
+}
+
+/// Like [`refill`], for the future of a `block_on`.
+#[inline]
+pub(crate) fn refill_for_caller(waker: &Waker) {
+    CALLER.set(waker.data().addr());
+    refill();
 }
 
 /// Runs `work` with no limit.

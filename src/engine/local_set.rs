@@ -16,7 +16,7 @@ use super::sys::sync::thread_local;
 use super::task::{LiveTasks, Ran, Runnable, Schedule};
 use super::timer::{WheelRef, real_now_or_later};
 use super::waker_set::WakerSet;
-use super::{budget, random};
+use super::{budget, random, waiting};
 
 /// The most that one poll of the set does, in tasks and in time, so that its worker gets a turn.
 const BATCH: usize = 64;
@@ -155,19 +155,19 @@ impl LocalTasks {
         };
         *place = place.filter(is_behind);
         if place.is_none() {
-            budget::take_gave_way();
+            waiting::take_gave_way();
             if let Poll::Ready(output) = main(cx) {
                 // Otherwise the set would keep this waker, and its task, until the next wake.
                 self.inbox.pollers.remove(cx.waker());
                 return Poll::Ready(output);
             }
-            if !polling.is_too_deep && budget::take_gave_way() {
+            if !polling.is_too_deep && waiting::take_gave_way() {
                 *place = Some(self.queue.reserve_place(Lane::Backlog));
             }
         }
         polling.run_batch();
         if place.is_some() {
-            budget::give_way(cx.waker());
+            waiting::give_way(cx.waker());
         }
         Poll::Pending
     }

@@ -143,7 +143,6 @@ impl fmt::Debug for LocalSet {
 }
 
 /// Keeps a thread in a [`LocalSet`]. See [`LocalSet::enter`].
-#[must_use = "the thread leaves the set when the guard is dropped"]
 pub struct LocalEnterGuard {
     _entered: LocalEntered,
 }

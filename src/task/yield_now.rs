@@ -3,7 +3,7 @@
 use std::future::poll_fn;
 use std::task::Poll;
 
-use crate::engine::budget;
+use crate::engine::waiting;
 
 /// Lets every task that is runnable on this worker run before the caller continues.
 ///
@@ -20,7 +20,7 @@ pub async fn yield_now() {
         if std::mem::replace(&mut yielded, true) {
             return Poll::Ready(());
         }
-        budget::give_way(cx.waker());
+        waiting::give_way(cx.waker());
         Poll::Pending
     })
     .await;

@@ -7,6 +7,7 @@ mod runtimes;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod backlog;
 mod blocking;
 mod budget;
 mod destructors;
@@ -18,9 +19,15 @@ mod hooks;
 mod local;
 mod metrics;
 mod misuse;
+mod nesting;
+mod panics;
+mod priorities;
 mod rescue;
+mod shuffle;
 mod shutdown;
+mod sizes;
 mod stalls;
+mod task_list;
 #[cfg(feature = "tracing")]
 mod traces;
 mod wake_ups;

@@ -131,3 +131,71 @@ fn a_steal_is_counted_and_is_no_rescue() {
         );
     });
 }
+
+#[test]
+fn the_queue_delay_shows_woken_tasks_waiting_behind_a_slow_one() {
+    as_task(one_worker(), || async {
+        let metrics = fusee::runtime::Handle::current().metrics();
+        let wake_many = |hold_for| async move {
+            let (wake, woken) = fusee::sync::watch::channel(());
+            let wait =
+                |mut woken: fusee::sync::watch::Receiver<()>| async move { woken.changed().await };
+            let tasks = fusee::task::JoinSet::from_iter(vec![woken; 610].into_iter().map(wait));
+            fusee::task::yield_now().await;
+            // Time before the wake is no delay.
+            std::thread::sleep(millis(70));
+            wake.send(()).unwrap();
+            std::thread::sleep(hold_for);
+            tasks.join_all().await;
+        };
+        let start = metrics.queue_delay();
+        wake_many(millis(70)).await;
+        let slow = metrics.queue_delay().since(&start);
+        assert!((10..=21).contains(&slow.count()), "{slow:?}");
+        assert!(slow.quantile(0.7) > millis(70), "{slow:?}");
+        loop {
+            let start = metrics.queue_delay();
+            wake_many(millis(0)).await;
+            if metrics.queue_delay().since(&start).quantile(1.0) < millis(20) {
+                break;
+            }
+        }
+    });
+}
+
+#[test]
+fn schedules_forced_yields_events_and_poll_times_are_counted_exactly() {
+    let mut builder = current_thread();
+    builder.enable_metrics_poll_time_histogram();
+    with_each([builder], |runtime| {
+        let metrics = runtime.metrics();
+        let task = runtime.spawn(async {
+            for _ in 0..300 {
+                fusee::task::coop::consume_budget().await;
+            }
+            fusee::spawn(async { std::thread::sleep(millis(10)) }).await
+        });
+        runtime.block_on(task).unwrap().unwrap();
+        assert_eq!(metrics.remote_schedule_count(), 1);
+        assert_eq!(metrics.budget_forced_yield_count(), 2);
+        assert_eq!(metrics.worker_local_schedule_count(0), 4);
+        assert!(metrics.worker_mean_poll_time(0) > millis(1));
+
+        let buckets = || 0..metrics.poll_time_histogram_num_buckets();
+        let count = |bucket| metrics.poll_time_histogram_bucket_count(0, bucket);
+        let is_long =
+            |&bucket: &usize| metrics.poll_time_histogram_bucket_range(bucket).end > millis(10);
+        assert_eq!(buckets().map(count).sum::<u64>(), 5);
+        assert!(buckets().filter(is_long).map(count).sum::<u64>() >= 1);
+
+        assert_eq!(metrics.io_driver_ready_count(), 0);
+        runtime.block_on(async {
+            let (near, mut far) = socket_pair();
+            std::io::Write::write_all(&mut far, &[1]).unwrap();
+            near.readable().await.unwrap();
+            fusee::spawn(async {});
+            assert_eq!(metrics.worker_local_queue_depth(0), 1);
+        });
+        assert!((1..=2).contains(&metrics.io_driver_ready_count()));
+    });
+}

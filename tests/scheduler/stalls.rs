@@ -117,3 +117,24 @@ fn a_hook_that_panics_stops_neither_reports_nor_rescue() {
         }
     });
 }
+
+#[test]
+fn it_gives_the_tasks_name_and_is_on_time_while_the_runtime_is_dropped() {
+    let ((report, stalls), mut builder) = (mpsc::channel(), workers(2));
+    builder.on_stall(millis(20), move |stall| _ = report.send(stall));
+    let (runtime, (enter, entered)) = (builder.build().unwrap(), mpsc::channel());
+    // It ends only if the report comes while the drop waits for it.
+    let stuck = async move { (enter.send(()), stalls.recv().unwrap()).1 };
+    let task = fusee::task::Builder::new()
+        .name("import")
+        .spawn_on(stuck, runtime.handle());
+    entered.recv().unwrap();
+    crate::support::within(HANG, || drop(runtime));
+    let stall = current_thread()
+        .build()
+        .unwrap()
+        .block_on(task.unwrap())
+        .unwrap();
+    assert_eq!(stall.task_name(), Some("import"));
+    assert!(stall.to_string().contains(r#" "import", spawned at "#));
+}

@@ -2,13 +2,14 @@
 //!
 //! Each *round* builds a runtime with random settings, runs random scripts on it and ends it in a
 //! random way. No timer may be early, lost or fired twice, and every future and output must be
-//! dropped exactly once. Most rounds are tiny, since a later wake-up would hide a lost one.
+//! dropped exactly once. Some rounds also bound how long a runnable task waits. Most rounds are tiny, since a later wake-up would hide a lost one.
 //!
 //! `FUSEE_STRESS_SECONDS` sets the length of the run and `FUSEE_STRESS_SEED` its first round. A
 //! seed fixes the settings and the scripts, but not how threads interleave.
 
 mod ledger;
 mod script;
+mod starvation;
 mod verdict;
 
 use std::sync::Arc;
@@ -33,7 +34,9 @@ fn nothing_is_early_lost_or_dropped_twice() {
     while rounds == 0 || start.elapsed() < length {
         let seed = first_seed.wrapping_add(rounds);
         let mut rng = Rng::with_seed(seed);
-        let plan = Plan::random(&mut rng);
+        let mut plan = Plan::random(&mut rng);
+        // So that the shortest run has some.
+        plan.checks_starvation |= rounds < 8;
         watchdog.begin_round(format!("FUSEE_STRESS_SEED={seed} {plan:?}"));
         let tally = play(&plan, rng);
         total.values += tally.values;
@@ -77,6 +80,9 @@ struct Plan {
     slack: bool,
     paused: bool,
     reports_stalls: bool,
+    /// For the current-thread flavour.
+    shuffle: Option<u64>,
+    checks_starvation: bool,
     /// How long the scripts run before shutdown. `None` is to their end, which finds lost wake-ups.
     cut_after: Option<Duration>,
     ending: Ending,
@@ -105,6 +111,8 @@ impl Plan {
             slack: rng.u8(..4) > 0,
             paused: rng.u8(..6) == 0,
             reports_stalls: rng.u8(..6) == 0,
+            shuffle: (workers.is_none() && rng.bool()).then(|| rng.u64(..)),
+            checks_starvation: rng.u8(..100) == 0,
             cut_after: (rng.u8(..3) == 0).then(|| Duration::from_micros(rng.u64(..4000))),
             ending: rng.choice(endings).unwrap(),
         }
@@ -115,6 +123,9 @@ impl Plan {
         if let Some(workers) = self.workers {
             builder = Builder::new_multi_thread();
             builder.worker_threads(workers);
+        }
+        if let Some(seed) = self.shuffle {
+            builder.shuffle(seed);
         }
         if !self.rescue {
             builder.rescue_after(Duration::MAX);
@@ -138,6 +149,10 @@ impl Plan {
 
 fn play(plan: &Plan, mut rng: Rng) -> Tally {
     let runtime = plan.build();
+    if plan.checks_starvation && !plan.paused && plan.shuffle.is_none() {
+        verdict::waiting_for("long polls and a batch to finish: a task starved");
+        starvation::assert_none(&runtime, &mut rng);
+    }
     let metrics = runtime.metrics();
     let outsiders = Outsiders::start();
     let ledger = Arc::new(Ledger::new());

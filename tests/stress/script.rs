@@ -13,7 +13,7 @@ use fusee::io::{AsyncReadExt, AsyncWriteExt};
 use fusee::net::{TcpListener, TcpStream};
 use fusee::runtime::{Handle, RuntimeFlavor, is_rt_shutdown_err};
 use fusee::sync::oneshot;
-use fusee::task::{self, JoinError};
+use fusee::task::{self, JoinError, Priority};
 use fusee::time::{Instant, Sleep, sleep, sleep_until, timeout};
 
 use crate::ledger::{Ledger, Token, Tracked, assert_reached, await_once};
@@ -255,8 +255,23 @@ impl Actor {
     async fn spawn_child(&mut self) {
         let script = self.stage.script(self.rng.fork(), self.depth + 1);
         let runtime = self.stage.runtime.clone();
-        match self.rng.u8(..6) {
+        match self.rng.u8(..8) {
             0 => drop(fusee::spawn(script)),
+            6 => {
+                let priority = self
+                    .rng
+                    .choice([Priority::Low, Priority::Normal, Priority::High]);
+                let builder = task::Builder::new().priority(priority.unwrap());
+                drop(
+                    if self.rng.bool() {
+                        builder.name("child")
+                    } else {
+                        builder
+                    }
+                    .spawn(script),
+                );
+            }
+            7 => self.outside(move || drop((runtime.spawn(script), runtime.tasks().to_string()))),
             1 => self.outside(move || drop(runtime.spawn(script))),
             2 => {
                 let child = fusee::spawn(script);
@@ -346,7 +361,7 @@ async fn arm(mut timer: Pin<&mut Sleep>) {
 }
 
 /// Waits more exactly than the system's sleep.
-fn spin(length: Duration) {
+pub fn spin(length: Duration) {
     let start = std::time::Instant::now();
     thread::sleep(length.saturating_sub(Duration::from_micros(100)));
     while start.elapsed() < length {

@@ -220,3 +220,26 @@ fn each_runtime_has_its_own_clock_which_all_its_threads_see() {
         outsider.join().unwrap();
     });
 }
+
+#[cfg(unix)]
+#[test]
+fn a_readable_socket_beats_the_clock_from_behind_many_other_events() {
+    use std::io::Write;
+
+    use fusee::net::UnixStream;
+
+    let mut builders = every_paused_flavour();
+    builders.iter_mut().for_each(|builder| {
+        _ = builder
+            .max_io_events_per_tick(4)
+            .max_io_events_per_busy_tick(4)
+    });
+    as_task(builders, || async {
+        // Each is writable, which is an event that wakes nobody.
+        let _others: Vec<_> = (0..50).map(|_| UnixStream::pair().unwrap()).collect();
+        let (near, mut far) = std::os::unix::net::UnixStream::pair().unwrap();
+        far.write_all(&[1]).unwrap();
+        let near = UnixStream::from_std(near).unwrap();
+        assert!(fusee::time::timeout(HOUR, near.readable()).await.is_ok());
+    });
+}

@@ -65,7 +65,7 @@ impl SchedulerRef {
         });
         let call = Call::new(self, &caller, &waker);
         let mut is_over = || {
-            budget::refill();
+            budget::refill_for_caller(&waker);
             self.has_failed() || poll(&mut Context::from_waker(&waker)).is_ready()
         };
         budget::scope(|| {

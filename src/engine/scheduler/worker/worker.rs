@@ -6,7 +6,6 @@ use super::events::Events;
 use super::root::Root;
 use super::round::Round;
 use super::search::Search;
-use crate::engine::budget;
 use crate::engine::queue::{Lane, Place, RunQueue};
 use crate::engine::scheduler::paused::{self, Advance};
 use crate::engine::scheduler::rescue::TimedPoll;
@@ -14,6 +13,7 @@ use crate::engine::scheduler::shared::{Peer, Shared, SharedRef, Task};
 use crate::engine::scheduler::sleep::{Need, Parked};
 use crate::engine::task::Ran;
 use crate::engine::timer::{Tick, real_now};
+use crate::engine::{budget, waiting};
 
 const MOST_SPARE_REFERENCES: usize = 1024;
 
@@ -212,7 +212,7 @@ impl Worker {
     /// Returns the place for a future that has woken itself.
     #[inline]
     fn make_way(&self) -> Place {
-        let (gave_way, is_spent) = (budget::take_gave_way(), !budget::has_budget_remaining());
+        let (gave_way, is_spent) = (waiting::take_gave_way(), !budget::has_budget_remaining());
         if is_spent {
             self.peer().stats.forced_yields.add(1);
         }
