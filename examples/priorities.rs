@@ -18,18 +18,28 @@ const PERIOD: Duration = Duration::from_millis(10);
 
 #[fusee::main(worker_threads = 2)]
 async fn main() -> io::Result<()> {
-    for (batch, urgent) in [(Priority::Normal, Priority::Normal), (Priority::Low, Priority::High)] {
-        let job = Builder::new().name("batch").priority(batch).spawn(batch_job())?;
+    for (batch, urgent) in [
+        (Priority::Normal, Priority::Normal),
+        (Priority::Low, Priority::High),
+    ] {
+        let job = Builder::new()
+            .name("batch")
+            .priority(batch)
+            .spawn(batch_job())?;
 
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let address = listener.local_addr()?;
         let urgently = Builder::new().priority(urgent);
-        let server = urgently.name("health").spawn(answer_health_checks(listener))?;
+        let server = urgently
+            .name("health")
+            .spawn(answer_health_checks(listener))?;
         let heartbeats = urgently.name("heartbeat").spawn(beat())?;
         let checks = spawn_blocking(move || check_health(address));
 
         let (answered_in, late_by) = (median(checks.await??), median(heartbeats.await?));
-        println!("batch {batch:?}, others {urgent:?}: a health check takes {answered_in:.1?}, a heartbeat is {late_by:.1?} late");
+        println!(
+            "batch {batch:?}, others {urgent:?}: a health check takes {answered_in:.1?}, a heartbeat is {late_by:.1?} late"
+        );
         server.abort();
         job.abort();
     }
@@ -38,9 +48,13 @@ async fn main() -> io::Result<()> {
 
 /// A thousand stages pass records round a ring. They have this task's priority.
 async fn batch_job() {
-    let (senders, receivers): (Vec<_>, Vec<_>) = (0..1000).map(|_| mpsc::unbounded_channel()).unzip();
+    let (senders, receivers): (Vec<_>, Vec<_>) =
+        (0..1000).map(|_| mpsc::unbounded_channel()).unzip();
     let mut stages = JoinSet::new();
-    for (mut records, next) in receivers.into_iter().zip(senders.into_iter().cycle().skip(1)) {
+    for (mut records, next) in receivers
+        .into_iter()
+        .zip(senders.into_iter().cycle().skip(1))
+    {
         stages.spawn(async move {
             while next.send(()).is_ok() && records.recv().await.is_some() {
                 let start = Instant::now();

@@ -67,7 +67,8 @@ pub(crate) fn note(wait: Wait) {
     let line = Location::caller();
     // A deadline beside another wait says less than that wait does.
     let is_beside = |other: &Location<'_>| std::ptr::eq(line, other) || is_forwarding(line);
-    if wait != Wait::Timer || !LAST.get().line.is_some_and(is_beside) {
+    let last = LAST.get();
+    if wait != Wait::Timer || last.wait == Wait::Other || !last.line.is_some_and(is_beside) {
         let line = Some(line);
         LAST.set(Note { wait, line });
     }

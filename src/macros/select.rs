@@ -254,7 +254,7 @@ where
             if this.enabled & (1 << branch) != 0 {
                 match (this.poll_branch)(this.futures.as_mut(), branch, cx) {
                     Poll::Ready(None) => this.enabled &= !(1 << branch),
-                    Poll::Pending => {}
+                    Poll::Pending => waiting::pass_through(),
                     winner => return winner,
                 }
             }
@@ -263,7 +263,6 @@ where
         if this.enabled == 0 {
             return Poll::Ready(None);
         }
-        waiting::pass_through();
         Poll::Pending
     }
 }

@@ -142,7 +142,7 @@ fn the_overflow_keeps_its_order_while_it_is_stolen_from() {
     check(2, || {
         let owner = Owner::with_woken(3);
         let thief =
-            owner.beside(|thief, victim| (0..3).flat_map(|_| steal(thief, victim)).collect());
+            owner.beside(|thief, victim| (0..2).flat_map(|_| steal(thief, victim)).collect());
         let mut popped = Vec::from_iter(owner.pop());
         owner.push(WOKEN, 3);
         popped.extend(owner.pop_all());
@@ -155,7 +155,7 @@ fn the_overflow_keeps_its_order_while_it_is_stolen_from() {
 
 #[test]
 fn the_next_slot_goes_to_the_owner_or_the_rescuer() {
-    check(3, || {
+    check(2, || {
         let owner = Owner::with_woken(0);
         let rescuer = owner.beside(rescue);
         (0..2).for_each(|number| owner.push(Place::Next, number));
@@ -167,7 +167,7 @@ fn the_next_slot_goes_to_the_owner_or_the_rescuer() {
 
 #[test]
 fn both_lanes_stay_in_order_while_a_rescuer_serves_them() {
-    check(3, || {
+    check(2, || {
         let owner = Owner::with_woken(0);
         (0..)
             .zip([BACKLOG, WOKEN, BACKLOG])

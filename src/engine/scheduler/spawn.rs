@@ -1,5 +1,6 @@
 //! How tasks and blocking jobs get into a queue, when they are spawned and when they are woken.
 
+use std::alloc::Layout;
 use std::io;
 use std::num::NonZeroU64;
 use std::panic::Location;
@@ -13,7 +14,7 @@ use super::shared::{SharedRef, Task};
 use super::worker::{Worker, with_worker};
 use crate::engine::blocking::{self, Ticket};
 use crate::engine::queue::Lane;
-use crate::engine::task::{self, Join, LiveTasks, Origin, Schedule};
+use crate::engine::task::{self, Block, Join, LiveTasks, Origin, Schedule};
 
 impl Schedule for SharedRef {
     #[inline]
@@ -36,8 +37,13 @@ impl Schedule for SharedRef {
     }
 
     #[inline]
-    fn recycle(self) {
-        with_worker(|worker| worker?.keep_reference(self));
+    fn spare_block(layout: Layout) -> Option<Block> {
+        with_worker(|worker| worker?.spares().take_block(layout))
+    }
+
+    #[inline]
+    fn recycle(self, block: Block) {
+        with_worker(|worker| worker.map(|worker| worker.spares().keep(self, block)));
     }
 }
 
@@ -93,7 +99,12 @@ impl SchedulerRef {
     #[inline]
     pub(crate) fn task_home(&self) -> SharedRef {
         let own = with_worker(|worker| {
-            Some(worker.filter(|worker| worker.serves(self))?.new_reference())
+            Some(
+                worker
+                    .filter(|worker| worker.serves(self))?
+                    .spares()
+                    .take_reference(),
+            )
         });
         own.unwrap_or_else(|| self.shared.clone())
     }

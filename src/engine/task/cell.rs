@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use std::alloc::Layout;
 use std::mem::ManuallyDrop;
 use std::num::NonZeroU64;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind};
@@ -9,6 +10,7 @@ use std::pin::Pin;
 use std::ptr::NonNull;
 use std::task::{Context, Poll};
 
+use super::block::Block;
 use super::current::{Step, current, next_id, run_as};
 use super::header::{Failure, Header, Name, Polled, Prefix, TaskRef, Vtable};
 use super::join::Join;
@@ -33,9 +35,15 @@ pub(crate) trait Schedule: Sized + Send + Sync + 'static {
     /// A task has panicked, and its join handle is about to learn of it.
     fn note_panic(&self) {}
 
-    /// Takes the scheduler out of a task that is being freed.
+    /// Memory for a new task, if some is at hand.
     #[inline]
-    fn recycle(self) {}
+    fn spare_block(_: Layout) -> Option<Block> {
+        None
+    }
+
+    /// Takes what is left of a task that is being freed.
+    #[inline]
+    fn recycle(self, _: Block) {}
 }
 
 /// What a spawner says of a task.
@@ -58,18 +66,22 @@ impl Origin {
 }
 
 /// Makes a task that any thread may run.
-#[inline(always)]
+#[inline]
 pub(crate) fn new<F, S>(future: F, scheduler: S, origin: Origin) -> (Runnable<S>, Join<F::Output>)
 where
     F: Future<Output: Send> + Send + 'static,
     S: Schedule,
 {
-    // SAFETY: the future and its output may go to any thread.
-    unsafe { allocate(&mut ManuallyDrop::new(future), scheduler, AnyThread, origin) }
+    let task = Cell::<F, S, _>::allocate(scheduler, AnyThread, origin);
+    // SAFETY: the future is written, and it and its output may go to any thread.
+    unsafe {
+        Cell::future_in(task).write(future);
+        Cell::launch(task)
+    }
 }
 
 /// Makes a task that only this thread may run or cancel.
-#[inline(always)]
+#[inline]
 pub(crate) fn new_local<F, S>(
     future: F,
     scheduler: S,
@@ -79,54 +91,12 @@ where
     F: Future + 'static,
     S: Schedule,
 {
-    let thread = ThreadKey::current();
-    // SAFETY: the key stops any other thread from touching the future. The output is made here,
-    // and dropped here or by a `Join`, which is `Send` only if the output is.
-    unsafe { allocate(&mut ManuallyDrop::new(future), scheduler, thread, origin) }
-}
-
-/// Moves `future` into a new task. It comes by reference because an unoptimised build copies a
-/// value at every call, and a large one would overflow the stack.
-///
-/// # Safety
-///
-/// The future is not used again, and `affinity` admits only threads that may touch it.
-#[inline(always)]
-unsafe fn allocate<F: Future + 'static, S: Schedule, A: Affinity>(
-    future: &mut ManuallyDrop<F>,
-    scheduler: S,
-    affinity: A,
-    origin: Origin,
-) -> (Runnable<S>, Join<F::Output>) {
-    let label = Label {
-        identity: Identity::new(next_id(), origin.priority),
-        spawned_at: origin.spawned_at,
-    };
-    let is_named = origin.name.is_some();
-    let front = Front {
-        #[cfg(feature = "tracing")]
-        span: span_of(label).into(),
-        prefix: Prefix {
-            header: Header::new(&Cell::<F, S, A>::VTABLE, label, origin.name),
-            scheduler,
-        },
-        affinity,
-        stage_use: UnsafeCell::new(()),
-    };
-    let cell = NonNull::from(Box::leak(Box::<Cell<F, S, A>>::new_uninit())).cast::<Cell<F, S, A>>();
-    let task = cell.cast::<Header>();
-    // SAFETY: the two writes fill the cell, whose state is queued and counts the two references
-    // that are returned. Nobody else knows the task yet, so this thread is as good as its claimant.
+    let task = Cell::<F, S, _>::allocate(scheduler, ThreadKey::current(), origin);
+    // SAFETY: the future is written, and the key stops any other thread from touching it. The output
+    // is made here, and dropped here or by a `Join`, which is `Send` only if the output is.
     unsafe {
-        (&raw mut (*cell.as_ptr()).front).write(front);
-        let stage = (&raw mut (*cell.as_ptr()).stage).cast::<ManuallyDrop<F>>();
-        stage.copy_from_nonoverlapping(future, 1);
-        if is_named {
-            // The task list can learn a name only from the task itself.
-            task.as_ref().state.add_reference();
-            Cell::<F, S, A>::enlist(task);
-        }
-        (Runnable::queued(task), Join::adopt(TaskRef::adopt(task)))
+        Cell::future_in(task).write(future);
+        Cell::launch(task)
     }
 }
 
@@ -174,6 +144,53 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
         take_output: Self::take_output,
         free: Self::free,
     };
+
+    /// Makes all but the future. The caller writes that itself, because an unoptimised build copies
+    /// a value at every call, and a large one would overflow the stack.
+    #[inline(always)]
+    fn allocate(scheduler: S, affinity: A, origin: Origin) -> NonNull<Self> {
+        let label = Label {
+            identity: Identity::new(next_id(), origin.priority),
+            spawned_at: origin.spawned_at,
+        };
+        let cell = Block::room_for::<Self>(S::spare_block(Layout::new::<Self>()));
+        let front = Front {
+            #[cfg(feature = "tracing")]
+            span: span_of(label).into(),
+            prefix: Prefix {
+                header: Header::new(&Self::VTABLE, label, origin.name),
+                scheduler,
+            },
+            affinity,
+            stage_use: UnsafeCell::new(()),
+        };
+        // SAFETY: the allocation is new, and starts with a `Front`.
+        unsafe { cell.cast().write(front) };
+        cell
+    }
+
+    /// `cell` came from [`Self::allocate`].
+    #[inline(always)]
+    unsafe fn future_in(cell: NonNull<Self>) -> *mut F {
+        // SAFETY: the place lies inside the allocation.
+        unsafe { &raw mut (*cell.as_ptr()).stage }.cast()
+    }
+
+    /// `cell` came from [`Self::allocate`] and has its future, which `A` keeps from the wrong threads.
+    #[inline(always)]
+    unsafe fn launch(cell: NonNull<Self>) -> (Runnable<S>, Join<F::Output>) {
+        let task = cell.cast::<Header>();
+        // SAFETY: a new task is queued, and counts the two references that are returned. Nobody
+        // else knows it yet, so this thread is as good as its claimant.
+        unsafe {
+            if task.as_ref().name.is_some() {
+                // The task list can learn a name only from the task itself.
+                task.as_ref().state.add_reference();
+                Self::enlist(task);
+            }
+            (Runnable::queued(task), Join::adopt(TaskRef::adopt(task)))
+        }
+    }
 
     /// The caller holds a reference for as long as it uses the result.
     unsafe fn at<'a>(task: NonNull<Header>) -> &'a Self {
@@ -336,8 +353,12 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
     }
 
     unsafe fn free(task: NonNull<Header>) {
-        // SAFETY: `allocate` made this box, and no other reference is left.
-        let cell = unsafe { Box::from_raw(task.cast::<Self>().as_ptr()) };
-        cell.front.prefix.scheduler.recycle();
+        // SAFETY: `allocate` made the room, no other reference is left, and the stage is empty.
+        unsafe {
+            let prefix = task.cast::<Prefix<S>>().as_ptr();
+            (&raw mut (*prefix).header).drop_in_place();
+            let scheduler = (&raw const (*prefix).scheduler).read();
+            scheduler.recycle(Block::from_room(task.cast::<Self>()));
+        }
     }
 }

@@ -4,6 +4,7 @@
 //! [`TaskRef`] (which aborts it, and is what [`LiveTasks`] holds), and wakers. `state` has the
 //! protocol.
 
+mod block;
 mod cell;
 mod current;
 mod header;
@@ -16,6 +17,7 @@ mod state;
 mod thread_key;
 mod waker;
 
+pub(crate) use block::{Block, BlockCache};
 pub(crate) use cell::{Origin, Schedule, new, new_local};
 pub(crate) use current::{current_id, is_dropping};
 pub(crate) use header::{Failure, Name, Record, Status, TaskRef};

@@ -64,7 +64,7 @@ impl Schedule for Arc<Rig> {
         &self.live_tasks
     }
 
-    fn recycle(self) {
+    fn recycle(self, _: super::Block) {
         self.allocation.write();
         self.freed.add();
     }

@@ -1,11 +1,12 @@
 //! A worker: which task it polls next, what it does between rounds of polls, and how it parks.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 
 use super::events::Events;
 use super::root::Root;
 use super::round::Round;
 use super::search::Search;
+use super::spares::Spares;
 use crate::engine::queue::{Lane, Place, RunQueue};
 use crate::engine::scheduler::paused::{self, Advance};
 use crate::engine::scheduler::rescue::TimedPoll;
@@ -14,8 +15,6 @@ use crate::engine::scheduler::sleep::{Need, Parked};
 use crate::engine::task::Ran;
 use crate::engine::timer::{Tick, real_now};
 use crate::engine::{budget, waiting};
-
-const MOST_SPARE_REFERENCES: usize = 1024;
 
 pub(crate) struct Worker {
     shared: SharedRef,
@@ -31,8 +30,7 @@ pub(crate) struct Worker {
     /// Whether the last round found a stuck worker with tasks.
     is_rescuing: Cell<bool>,
     polls_at_last_park: Cell<u64>,
-    /// References from tasks that have been freed, which new tasks take without counting.
-    spare_references: RefCell<Vec<SharedRef>>,
+    spares: Spares,
 }
 
 /// Why a worker has no task to poll.
@@ -71,7 +69,7 @@ impl Worker {
             times_polls: config.stall_reporting.is_some() || config.records_poll_times,
             is_rescuing: Cell::new(false),
             polls_at_last_park: Cell::new(u64::MAX),
-            spare_references: RefCell::default(),
+            spares: Spares::new(shared.clone()),
             shared,
         }
     }
@@ -90,22 +88,9 @@ impl Worker {
         self.shared.shares_count_with(shared) || std::ptr::eq::<Shared>(&*self.shared, &**shared)
     }
 
-    /// A reference for a new task.
     #[inline]
-    pub(crate) fn new_reference(&self) -> SharedRef {
-        let spare = self.spare_references.borrow_mut().pop();
-        spare.unwrap_or_else(|| self.shared.clone())
-    }
-
-    /// Keeps a freed task's reference for the next spawn, or hands it back.
-    #[inline]
-    pub(crate) fn keep_reference(&self, reference: SharedRef) -> Option<SharedRef> {
-        let mut spare = self.spare_references.borrow_mut();
-        if spare.len() == MOST_SPARE_REFERENCES || !self.shared.shares_count_with(&reference) {
-            return Some(reference);
-        }
-        spare.push(reference);
-        None
+    pub(crate) fn spares(&self) -> &Spares {
+        &self.spares
     }
 
     #[inline]
