@@ -217,7 +217,11 @@ pub fn arm_by_wall_clock(setup: &Setup) -> Sample {
     })
 }
 
+#[cfg(feature = "fusee")]
+pub use tokio::time::sleep_until_system;
+
 /// The nearest that Tokio has. It misses a change of the clock, and time spent suspended.
+#[cfg(not(feature = "fusee"))]
 pub fn sleep_until_system(deadline: SystemTime) -> tokio::time::Sleep {
     let left = deadline.duration_since(SystemTime::now());
     tokio::time::sleep(left.unwrap_or_default())
