@@ -1,197 +1,147 @@
-//! axum applications on `serve`, with no Tokio runtime.
+//! axum's own `serve`, with WebSockets, event streams, tower-http and graceful shutdown.
 
 use std::convert::Infallible;
+use std::io::ErrorKind;
 use std::net::SocketAddr;
-use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
-use axum::body::{Body, Bytes};
-use axum::error_handling::HandleErrorLayer;
+use axum::body::Bytes;
 use axum::extract::ConnectInfo;
-use axum::http::{Request, StatusCode, Version};
-use axum::response::sse::{Event, Sse};
-use axum::routing::{get, post};
-use fusee::interop::hyper::serve;
-use fusee::interop::tower::{Elapsed, TimeoutLayer};
-use fusee::io::{AsyncReadExt, AsyncWriteExt};
-use fusee::net::{UnixListener, UnixStream};
-use fusee::time::{Instant, interval, sleep};
-use futures_util::StreamExt;
-use http_body_util::BodyExt;
-use hyper_util::rt::TokioIo;
-use tower::{BoxError, ServiceBuilder};
+use axum::extract::ws::{WebSocket, WebSocketUpgrade};
+use axum::http::StatusCode;
+use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::routing::{any, get, post};
+use futures_util::{SinkExt, StreamExt, stream};
+use tokio::io::AsyncWriteExt;
+use tokio::net::{TcpStream, UnixListener, UnixStream};
+use tokio::sync::oneshot;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep};
+use tokio_tungstenite::tungstenite::Message;
+use tower_http::timeout::TimeoutLayer;
 
 use crate::harness::*;
 
-#[test]
-fn one_port_speaks_both_versions() {
-    native(async {
-        let address = start(hello()).await;
-        for (http2, version) in [(false, Version::HTTP_11), (true, Version::HTTP_2)] {
-            let response = fetch(http2, address, "/").await;
-            assert_eq!(response.version(), version);
-            assert_eq!(text(response).await, "hello");
-        }
-    });
-}
-
-#[test]
-fn large_bodies_cross_intact_from_many_clients() {
-    native(async {
-        let address = start(Router::new().route("/", post(async |body: Bytes| body))).await;
-        let clients = (0..16_u32).map(|seed| {
-            fusee::spawn(async move {
-                let sent: Bytes = (0..300_000_u32).map(|i| ((i + seed) % 251) as u8).collect();
-                let request =
-                    Request::post(format!("http://{address}/")).body(Body::from(sent.clone()));
-                let response = client(seed % 2 == 0)
-                    .request(request.unwrap())
-                    .await
-                    .unwrap();
-                assert!(response.collect().await.unwrap().to_bytes() == sent);
-            })
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn large_bodies_cross_intact_from_many_clients_in_both_versions() {
+    let address = start(Router::new().route("/", post(async |body: Bytes| body))).await;
+    let mut clients = JoinSet::new();
+    for seed in 0..16 {
+        clients.spawn(async move {
+            let sent = pattern(300_000, seed);
+            let request = client(seed % 2 == 0).post(format!("http://{address}/"));
+            let response = request.body(sent.clone()).send().await.unwrap();
+            assert!(response.bytes().await.unwrap() == sent);
         });
-        futures_util::future::try_join_all(clients).await.unwrap();
-    });
+    }
+    clients.join_all().await;
 }
 
-#[test]
-fn handlers_see_the_peers_address() {
-    native(async {
-        let who = async |ConnectInfo(peer): ConnectInfo<SocketAddr>| format!("<{peer}>");
-        let app = Router::new().route("/", get(who));
-        let (listener, address) = listen().await;
-        let services = app.into_make_service_with_connect_info::<SocketAddr>();
-        fusee::spawn(serve(listener, services).into_future());
+#[tokio::test]
+async fn handlers_see_the_peers_address() {
+    let who = async |ConnectInfo(peer): ConnectInfo<SocketAddr>| format!("<{peer}>");
+    let app = Router::new().route("/", get(who));
+    let (listener, address) = listen().await;
+    let services = app.into_make_service_with_connect_info::<SocketAddr>();
+    tokio::spawn(axum::serve(listener, services).into_future());
 
-        for _ in 0..2 {
-            let mut stream = send(address, GET).await;
-            let expected = format!("<{}>", stream.local_addr().unwrap());
-            read_past(&mut stream, &expected).await;
+    let mut stream = send(address, GET).await;
+    let expected = format!("<{}>", stream.local_addr().unwrap());
+    read_past(&mut stream, &expected).await;
+}
+
+#[tokio::test]
+async fn a_unix_socket_is_served() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("http");
+    tokio::spawn(axum::serve(UnixListener::bind(&path).unwrap(), hello()).into_future());
+
+    let mut stream = UnixStream::connect(&path).await.unwrap();
+    stream.write_all(GET.as_bytes()).await.unwrap();
+    read_past(&mut stream, "hello").await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_panicking_handler_costs_only_its_own_request() {
+    async fn broken() {
+        panic!("this handler is meant to panic");
+    }
+    let address = start(hello().route("/broken", get(broken))).await;
+    for http2 in [false, true] {
+        let request = client(http2).get(format!("http://{address}/broken"));
+        request.send().await.unwrap_err();
+        assert_eq!(text(fetch(http2, address, "/").await).await, "hello");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_websocket_echoes_small_and_large_messages() {
+    async fn echo(mut socket: WebSocket) {
+        while let Some(Ok(message)) = socket.recv().await {
+            let _ = socket.send(message).await;
         }
-    });
+    }
+    let upgrade = async |request: WebSocketUpgrade| request.on_upgrade(echo);
+    let address = start(Router::new().route("/", any(upgrade))).await;
+    let connecting = tokio_tungstenite::client_async("ws://test/", send(address, "").await);
+    let (mut socket, _) = connecting.await.unwrap();
+
+    for message in [Message::text("hello"), Message::binary(pattern(1 << 20, 0))] {
+        socket.send(message.clone()).await.unwrap();
+        assert!(socket.next().await.unwrap().unwrap() == message);
+    }
 }
 
-#[test]
-fn a_unix_socket_is_served() {
-    native(async {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("http");
-        let listener = UnixListener::bind(&path).unwrap();
-        fusee::spawn(serve(listener, hello().into_make_service()).into_future());
-
-        let mut stream = UnixStream::connect(&path).await.unwrap();
-        stream.write_all(GET.as_bytes()).await.unwrap();
-        read_past(&mut stream, "hello").await;
-    });
+#[tokio::test(start_paused = true)]
+async fn an_event_stream_is_kept_alive_on_the_paused_clock() {
+    let quiet = async || {
+        let events = stream::pending::<Result<Event, Infallible>>();
+        Sse::new(events).keep_alive(KeepAlive::new().interval(HOUR).text("still here"))
+    };
+    let begun = Instant::now();
+    let mut stream = send(start(Router::new().route("/", get(quiet))).await, GET).await;
+    for hours in 1..=3 {
+        read_past(&mut stream, "still here").await;
+        assert_eq!(begun.elapsed(), hours * HOUR);
+    }
 }
 
-#[test]
-fn a_stalled_tls_handshake_holds_up_nobody_and_is_dropped() {
-    paused(async {
-        let (address, config) = start_tls(hello()).await;
-        let start = Instant::now();
-        let mut silent = send(address, "").await;
+#[tokio::test(start_paused = true)]
+async fn a_tower_http_timeout_ends_a_slow_handler_on_the_paused_clock() {
+    let (handler, mut requests) = held();
+    let deadline = TimeoutLayer::with_status_code(StatusCode::GATEWAY_TIMEOUT, HOUR);
+    let address = start(hello().route("/held", handler).layer(deadline)).await;
 
-        let connector = tokio_rustls::TlsConnector::from(Arc::new(config));
-        let connecting = connector.connect(address.ip().into(), send(address, "").await);
-        let mut stream = connecting.await.unwrap();
-        stream.write_all(GET.as_bytes()).await.unwrap();
-        read_past(&mut stream, "hello").await;
-        assert_eq!(start.elapsed().as_secs(), 0);
-
-        assert_eq!(read_rest(&mut silent).await, b"");
-        assert_eq!(start.elapsed().as_secs(), 30);
-    });
+    let begun = Instant::now();
+    assert_eq!(text(fetch(false, address, "/").await).await, "hello");
+    let late = fetch(false, address, "/held").await;
+    assert_eq!(
+        (late.status(), begun.elapsed()),
+        (StatusCode::GATEWAY_TIMEOUT, HOUR)
+    );
+    assert!(requests.recv().await.unwrap().is_closed());
 }
 
-#[test]
-fn the_timeout_layer_ends_a_slow_handler_at_its_deadline() {
-    paused(async {
+#[tokio::test(start_paused = true)]
+async fn graceful_shutdown_refuses_new_clients_and_waits_for_requests_in_flight() {
+    for http2 in [false, true] {
         let (handler, mut requests) = held();
-        let on_error = async |error: BoxError| {
-            assert!(error.is::<Elapsed>());
-            StatusCode::GATEWAY_TIMEOUT
-        };
-        let deadline = ServiceBuilder::new()
-            .layer(HandleErrorLayer::new(on_error))
-            .layer(TimeoutLayer::new(Duration::from_secs(7)));
-        let address = start(hello().route("/held", handler).layer(deadline)).await;
+        let (listener, address) = listen().await;
+        let (stop, stopped) = oneshot::channel();
+        let server = axum::serve(listener, Router::new().route("/", handler))
+            .with_graceful_shutdown(async { stopped.await.unwrap() });
+        let server = tokio::spawn(server.into_future());
+        let response = tokio::spawn(async move { text(fetch(http2, address, "/").await).await });
+        let request = requests.recv().await.unwrap();
 
-        let start = Instant::now();
-        assert_eq!(text(fetch(false, address, "/").await).await, "hello");
-        assert_eq!(
-            fetch(false, address, "/held").await.status(),
-            StatusCode::GATEWAY_TIMEOUT
-        );
-        assert_eq!(start.elapsed().as_secs(), 7);
-        assert!(requests.recv().await.unwrap().is_closed());
-    });
-}
+        stop.send(()).unwrap();
+        sleep(HOUR).await;
+        assert!(!server.is_finished());
+        let refused = TcpStream::connect(address).await.unwrap_err();
+        assert_eq!(refused.kind(), ErrorKind::ConnectionRefused);
 
-#[test]
-fn events_stream_through_silences_longer_than_the_idle_timeout() {
-    paused(async {
-        let events = async || {
-            let ticks = interval(Duration::from_secs(600)).enumerate().take(3);
-            Sse::new(ticks.map(|(n, _)| Ok::<_, Infallible>(Event::default().data(n.to_string()))))
-        };
-        let address = start(Router::new().route("/", get(events))).await;
-
-        for http2 in [false, true] {
-            let start = Instant::now();
-            let mut body = fetch(http2, address, "/")
-                .await
-                .into_body()
-                .into_data_stream();
-            for n in 0..3 {
-                assert_eq!(
-                    body.next().await.unwrap().unwrap(),
-                    format!("data: {n}\n\n")
-                );
-                assert_eq!(start.elapsed().as_secs(), n * 600);
-            }
-        }
-    });
-}
-
-#[test]
-fn a_quiet_tunnel_outlives_the_idle_timeout() {
-    paused(async {
-        let echo = async |request: Request<Body>| {
-            fusee::spawn(async {
-                let mut tunnel = TokioIo::new(hyper::upgrade::on(request).await.unwrap());
-                let byte = tunnel.read_u8().await.unwrap();
-                tunnel.write_u8(byte).await.unwrap();
-                tunnel.shutdown().await.unwrap();
-            });
-        };
-        let address = start(Router::new().fallback(echo)).await;
-
-        for http2 in [false, true] {
-            let request = Request::connect(format!("http://{address}")).body(Body::empty());
-            let client = client(http2);
-            let response = client.request(request.unwrap()).await.unwrap();
-            let mut tunnel = TokioIo::new(hyper::upgrade::on(response).await.unwrap());
-            sleep(Duration::from_secs(3600)).await;
-            tunnel.write_u8(42).await.unwrap();
-            assert_eq!(tunnel.read_u8().await.unwrap(), 42);
-        }
-    });
-}
-
-#[test]
-fn a_panicking_handler_costs_only_its_own_request() {
-    native(async {
-        async fn broken() {
-            panic!("this handler is meant to panic");
-        }
-        let address = start(hello().route("/broken", get(broken))).await;
-        for http2 in [false, true] {
-            let uri = format!("http://{address}/broken").parse().unwrap();
-            client::<Body>(http2).get(uri).await.unwrap_err();
-            assert_eq!(text(fetch(http2, address, "/").await).await, "hello");
-        }
-    });
+        request.send("finished").unwrap();
+        server.await.unwrap().unwrap();
+        assert_eq!(response.await.unwrap(), "finished");
+    }
 }

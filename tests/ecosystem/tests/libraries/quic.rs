@@ -1,86 +1,82 @@
-//! quinn, with no Tokio runtime.
+//! quinn, on the runtime that it chooses for itself.
 
-use std::net::UdpSocket;
+use std::net::{SocketAddr, UdpSocket};
 use std::sync::Arc;
-use std::time::Duration;
 
-use fusee::interop::quinn::Runtime;
-use fusee::time::Instant;
-use fusee_ecosystem::QuicPair;
-use futures_util::future::try_join_all;
-use quinn::ConnectionError;
+use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
+use quinn::{ClientConfig, Connection, ConnectionError, Endpoint, ServerConfig};
+use tokio::task::JoinSet;
+use tokio::time::Instant;
 
 use crate::harness::*;
 
-#[test]
-fn connections_that_share_a_socket_transfer_intact() {
-    native(async {
-        let pair = QuicPair::new(Arc::new(Runtime));
-        let mut transfers = Vec::new();
-        for seed in 0..4 {
-            let (client, server) = pair.connect().await;
-            transfers.push(fusee::spawn(async move {
-                let sent: Vec<u8> = (0..2_000_000_u32)
-                    .map(|i| ((i + seed) % 251) as u8)
-                    .collect();
-                let upload = async {
-                    client
-                        .open_uni()
-                        .await
-                        .unwrap()
-                        .write_all(&sent)
-                        .await
-                        .unwrap()
-                };
-                let receive = async {
-                    server
-                        .accept_uni()
-                        .await
-                        .unwrap()
-                        .read_to_end(usize::MAX)
-                        .await
-                };
-                let ((), received) = fusee::join!(upload, receive);
-                assert!(received.unwrap() == sent);
-            }));
-        }
-        try_join_all(transfers).await.unwrap();
-        pair.client.wait_idle().await;
-    });
+/// A client's endpoint, and that of a server which it trusts.
+fn endpoints() -> (Endpoint, Endpoint) {
+    let any_port = SocketAddr::from(([127, 0, 0, 1], 0));
+    let (serving, trusting) = tls_configs();
+    let serving = ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(serving).unwrap()));
+    let trusting = ClientConfig::new(Arc::new(QuicClientConfig::try_from(trusting).unwrap()));
+    let mut client = Endpoint::client(any_port).unwrap();
+    client.set_default_client_config(trusting);
+    (client, Endpoint::server(serving, any_port).unwrap())
 }
 
-#[test]
-fn a_silent_connection_times_out_on_the_paused_clock() {
-    paused(async {
-        let pair = QuicPair::new(Arc::new(Runtime));
-        let (client, _server) = pair.connect().await;
-        let start = Instant::now();
-        assert_eq!(client.closed().await, ConnectionError::TimedOut);
-        assert!(
-            start.elapsed() >= Duration::from_secs(29),
-            "{:?}",
-            start.elapsed()
-        );
-    });
+async fn connect((client, server): &(Endpoint, Endpoint)) -> (Connection, Connection) {
+    let connecting = client.connect(server.local_addr().unwrap(), "127.0.0.1");
+    let accepting = async { server.accept().await.unwrap().await };
+    tokio::try_join!(connecting.unwrap(), accepting).unwrap()
 }
 
-#[test]
-fn an_unanswered_handshake_does_not_end_the_endpoint() {
-    paused(async {
-        let pair = QuicPair::new(Arc::new(Runtime));
-        // Connected elsewhere, so the kernel refuses our packets while the port stays ours.
-        let refusing = UdpSocket::bind("127.0.0.1:0").unwrap();
-        refusing.connect(pair.server.local_addr().unwrap()).unwrap();
-        let attempt = pair
-            .client
-            .connect(refusing.local_addr().unwrap(), "127.0.0.1");
-        assert_eq!(
-            attempt.unwrap().await.unwrap_err(),
-            ConnectionError::TimedOut
-        );
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn connections_that_share_a_socket_transfer_intact() {
+    let endpoints = endpoints();
+    let mut transfers = JoinSet::new();
+    for seed in 0..4 {
+        let (client, server) = connect(&endpoints).await;
+        transfers.spawn(async move {
+            let sent = pattern(2_000_000, seed);
+            let upload = async { client.open_uni().await.unwrap().write_all(&sent).await };
+            let receive = async {
+                server
+                    .accept_uni()
+                    .await
+                    .unwrap()
+                    .read_to_end(1 << 30)
+                    .await
+            };
+            let (uploaded, received) = tokio::join!(upload, receive);
+            uploaded.unwrap();
+            assert!(received.unwrap() == sent);
+        });
+    }
+    transfers.join_all().await;
+    endpoints.0.wait_idle().await;
+}
 
-        let (client, server) = pair.connect().await;
-        client.send_datagram("still here".into()).unwrap();
-        assert_eq!(server.read_datagram().await.unwrap(), "still here");
-    });
+#[tokio::test(start_paused = true)]
+async fn a_silent_connection_times_out_on_the_paused_clock() {
+    let endpoints = endpoints();
+    let (client, _server) = connect(&endpoints).await;
+    let begun = Instant::now();
+    assert_eq!(client.closed().await, ConnectionError::TimedOut);
+    assert!(begun.elapsed() >= 29 * SECOND, "{:?}", begun.elapsed());
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unanswered_handshake_does_not_end_the_endpoint() {
+    let endpoints = endpoints();
+    // Connected elsewhere, so the kernel refuses our packets while the port stays ours.
+    let refusing = UdpSocket::bind("127.0.0.1:0").unwrap();
+    refusing.connect(endpoints.1.local_addr().unwrap()).unwrap();
+    let attempt = endpoints
+        .0
+        .connect(refusing.local_addr().unwrap(), "127.0.0.1");
+    assert_eq!(
+        attempt.unwrap().await.unwrap_err(),
+        ConnectionError::TimedOut
+    );
+
+    let (client, server) = connect(&endpoints).await;
+    client.send_datagram("still here".into()).unwrap();
+    assert_eq!(server.read_datagram().await.unwrap(), "still here");
 }

@@ -5,6 +5,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use fusee::net::{UnixListener, UnixStream, unix};
+use fusee::runtime::Runtime;
 use fusee::signal::unix::{SignalKind, signal};
 use fusee::time::{Instant, interval, sleep};
 use futures_util::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, StreamExt};
@@ -15,7 +16,7 @@ use crate::support::in_child_process;
 
 /// Sends more than a kernel buffer holds.
 async fn transfer(mut writer: impl AsyncWrite + Unpin, mut reader: impl AsyncRead + Unpin) {
-    let sent: Vec<u8> = (0..1_000_000_u32).map(|i| (i % 251) as u8).collect();
+    let sent = pattern(1_000_000, 0);
     let write = async {
         let slices = [IoSlice::new(&sent[..2]), IoSlice::new(&sent[2..4])];
         let written = writer.write_vectored(&slices).await.unwrap();
@@ -29,73 +30,67 @@ async fn transfer(mut writer: impl AsyncWrite + Unpin, mut reader: impl AsyncRea
     assert!(received == sent);
 }
 
-#[test]
-fn sockets_and_their_halves_read_write_and_close() {
-    native(async {
-        let (mut listener, address) = listen().await;
-        let mut client = send(address, "").await;
-        let mut server = listener.next().await.unwrap().unwrap();
-        transfer(&mut client, &mut server).await;
-        let ((_, writer), (reader, _)) = (
-            fusee::net::TcpStream::split(&mut server),
-            fusee::net::TcpStream::split(&mut client),
-        );
-        transfer(writer, reader).await;
-        client.close().await.unwrap();
-        assert_eq!(server.read(&mut [0]).await.unwrap(), 0);
+#[fusee::test(flavor = "multi_thread", worker_threads = 2)]
+async fn sockets_and_their_halves_read_write_and_close() {
+    let (mut listener, address) = listen().await;
+    let mut client = send(address, "").await;
+    let mut server = listener.next().await.unwrap().unwrap();
+    transfer(&mut client, &mut server).await;
+    let ((_, writer), (reader, _)) = (
+        fusee::net::TcpStream::split(&mut server),
+        fusee::net::TcpStream::split(&mut client),
+    );
+    transfer(writer, reader).await;
+    client.close().await.unwrap();
+    assert_eq!(server.read(&mut [0]).await.unwrap(), 0);
 
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("socket");
-        let mut listener = UnixListener::bind(&path).unwrap();
-        let client = UnixStream::connect(&path).await.unwrap();
-        let server = listener.next().await.unwrap().unwrap();
-        transfer(client.into_split().1, server.into_split().0).await;
-    });
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("socket");
+    let mut listener = UnixListener::bind(&path).unwrap();
+    let client = UnixStream::connect(&path).await.unwrap();
+    let server = listener.next().await.unwrap().unwrap();
+    transfer(client.into_split().1, server.into_split().0).await;
 }
 
-#[test]
-fn pipes_children_and_files_read_and_write() {
-    native(async {
-        let (writer, reader) = unix::pipe::pipe().unwrap();
-        transfer(writer, reader).await;
+#[fusee::test(flavor = "multi_thread", worker_threads = 2)]
+async fn pipes_children_and_files_read_and_write() {
+    let (writer, reader) = unix::pipe::pipe().unwrap();
+    transfer(writer, reader).await;
 
-        let mut cat = fusee::process::Command::new("cat");
-        let mut cat = cat
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        transfer(cat.stdin.take().unwrap(), cat.stdout.take().unwrap()).await;
-        assert!(cat.wait().await.unwrap().success());
+    let mut cat = fusee::process::Command::new("cat");
+    let mut cat = cat
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    transfer(cat.stdin.take().unwrap(), cat.stdout.take().unwrap()).await;
+    assert!(cat.wait().await.unwrap().success());
 
-        let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();
-        let mut file = fusee::fs::File::create(&path).await.unwrap();
-        file.write_all(b"stored").await.unwrap();
-        file.close().await.unwrap();
-        let mut text = String::new();
-        fusee::fs::File::open(&path)
-            .await
-            .unwrap()
-            .read_to_string(&mut text)
-            .await
-            .unwrap();
-        assert_eq!(text, "stored");
-    });
+    let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    let mut file = fusee::fs::File::create(&path).await.unwrap();
+    file.write_all(b"stored").await.unwrap();
+    file.close().await.unwrap();
+    let mut text = String::new();
+    fusee::fs::File::open(&path)
+        .await
+        .unwrap()
+        .read_to_string(&mut text)
+        .await
+        .unwrap();
+    assert_eq!(text, "stored");
 }
 
-#[test]
-fn an_interval_is_a_stream_of_its_ticks() {
-    paused(async {
-        let start = Instant::now();
-        let ticks = interval(Duration::from_secs(5)).map(|tick| (tick - start).as_secs());
-        assert_eq!(ticks.take(3).collect::<Vec<_>>().await, [0, 5, 10]);
-    });
+#[fusee::test(start_paused = true)]
+async fn an_interval_is_a_stream_of_its_ticks() {
+    let start = Instant::now();
+    let ticks = interval(Duration::from_secs(5)).map(|tick| (tick - start).as_secs());
+    assert_eq!(ticks.take(3).collect::<Vec<_>>().await, [0, 5, 10]);
 }
 
 #[test]
 fn a_signal_is_a_stream_of_its_deliveries() {
     in_child_process(|| {
-        native(async {
+        Runtime::new().unwrap().block_on(async {
             let mut signals = signal(SignalKind::user_defined1()).unwrap();
             for _ in 0..2 {
                 kill_process(getpid(), Signal::USR1).unwrap();
@@ -107,7 +102,7 @@ fn a_signal_is_a_stream_of_its_deliveries() {
 
 #[test]
 fn criterion_runs_async_benchmarks_on_a_runtime_or_a_handle() {
-    let runtime = two_workers().build().unwrap();
+    let runtime = Runtime::new().unwrap();
     let runs = std::cell::Cell::new(0);
     let routine = async || {
         fusee::spawn(sleep(Duration::from_micros(10)))
