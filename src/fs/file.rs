@@ -306,7 +306,7 @@ impl AsyncSeek for File {
 
 impl fmt::Debug for File {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("fusee::fs::File")
+        f.debug_struct("tokio::fs::File")
             .field("std", &self.device.std)
             .finish()
     }

@@ -19,7 +19,8 @@
 //! Dropping a [`Child`], or a future that owns one, leaves the process running unless
 //! [`Command::kill_on_drop`] was set. It never leaves a zombie, whether or not a runtime is still
 //! running: on Unix the first such drop installs a handler for `SIGCHLD`, which reaps these
-//! processes and no others. A handler that was there before still runs.
+//! processes and no others. A handler that was there before still runs. If every thread blocks that
+//! signal, each such drop reaps the earlier ones.
 
 mod child;
 mod command;
