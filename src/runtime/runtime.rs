@@ -13,7 +13,7 @@ use crate::task::JoinHandle;
 /// A scheduler, with its timers, its I/O poller and its pool of blocking threads.
 ///
 /// Dropping it drops every task, and waits for its threads and for blocking jobs that have
-/// started. It may be dropped anywhere, async code included. On one of its own threads the drop
+/// started or are within the limit. It may be dropped anywhere, async code included. On one of its own threads the drop
 /// does not wait.
 ///
 /// ```

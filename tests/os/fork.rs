@@ -170,10 +170,8 @@ fn a_child_has_its_streams_though_the_parents_threads_are_stuck_in_them() {
     fn redirect(stream: i32) -> UnixStream {
         let (near, far) = UnixStream::pair().unwrap();
         // SAFETY: a standard stream stays open, and `near` is.
-        assert_eq!(
-            unsafe { libc::dup2(std::os::fd::AsRawFd::as_raw_fd(&near), stream) },
-            stream
-        );
+        let replaced = unsafe { libc::dup2(std::os::fd::AsRawFd::as_raw_fd(&near), stream) };
+        assert_eq!(replaced, stream);
         far
     }
 

@@ -138,3 +138,16 @@ fn an_abandoned_change_still_takes_effect() {
         assert_eq!(contents, ["kept", "", "\0\0\0"]);
     });
 }
+
+#[test]
+fn shutdown_runs_the_jobs_within_the_limit_though_their_threads_have_yet_to_come() {
+    let (mut builder, release) = (Builder::new_current_thread(), Arc::new(Barrier::new(3)));
+    let in_hook = release.clone();
+    builder.on_thread_start(move || _ = in_hook.wait());
+    let runtime = builder.max_blocking_threads(2).build().unwrap();
+    let jobs = [(); 3].map(|()| runtime.spawn_blocking(|| ()));
+    runtime.shutdown_background();
+    release.wait();
+    let have_run = jobs.map(|job| run(job).is_ok());
+    assert_eq!(have_run, [true, true, false]);
+}

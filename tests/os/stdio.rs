@@ -275,10 +275,8 @@ fn writes_that_share_a_system_call_stay_whole_and_atomic() {
     crate::support::in_child_process(|| {
         let (near, far) = std::os::unix::net::UnixDatagram::pair().unwrap();
         // SAFETY: the standard error stream stays open, and `near` is.
-        assert_eq!(
-            unsafe { libc::dup2(std::os::fd::AsRawFd::as_raw_fd(&near), 2) },
-            2
-        );
+        let replaced = unsafe { libc::dup2(std::os::fd::AsRawFd::as_raw_fd(&near), 2) };
+        assert_eq!(replaced, 2);
         let writer = std::thread::spawn(|| {
             run(async {
                 let mut errors = stderr();
@@ -295,4 +293,11 @@ fn writes_that_share_a_system_call_stay_whole_and_atomic() {
         }
         writer.join().unwrap();
     });
+}
+
+#[test]
+fn a_write_on_a_runtime_that_is_gone_says_so() {
+    let gone = crate::runtime().handle().clone();
+    let error = gone.block_on(stderr().write_all(b"unheard")).unwrap_err();
+    assert!(fusee::runtime::is_rt_shutdown_err(&error), "{error}");
 }

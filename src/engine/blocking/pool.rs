@@ -288,12 +288,14 @@ impl<J> Pool<J> {
         Some((job, true))
     }
 
-    /// Retires the idle threads, starts the owed jobs, and returns the others that have not started.
+    /// Retires the idle threads, and returns the limited jobs that the limit holds back. The others
+    /// still run, so that a job's fate does not hang on how soon its thread arrives.
     pub(crate) fn close(&self, threads: &impl Recruit) -> Vec<J> {
         let mut guard = self.state.lock();
         let state = &mut *guard;
         state.closed = true;
-        let unstarted = state.limited.close(&mut state.urgent);
+        let room = self.max_running - state.running;
+        let unstarted = state.limited.close(&mut state.urgent, room);
         let idle = std::mem::take(&mut state.idle);
         state.woken += idle.len();
         let _ = self.muster(guard, threads);

@@ -8,7 +8,7 @@ const KEPT_PLACES: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Lane {
-    /// Counts towards the limit, and is dropped unstarted once the pool is closed.
+    /// Counts towards the limit, and is dropped if the limit still holds it back at the close.
     Limited,
     /// Counts towards the limit, and becomes urgent once the pool is closed.
     Owed,
@@ -56,12 +56,13 @@ impl<J> Queue<J> {
         Some(job)
     }
 
-    /// Moves the owed jobs to `urgent`, and returns the others.
-    pub(super) fn close(&mut self, urgent: &mut Self) -> Vec<J> {
+    /// Moves the owed jobs to `urgent`, keeps the oldest `kept` of the others, and returns the rest.
+    pub(super) fn close(&mut self, urgent: &mut Self, kept: usize) -> Vec<J> {
         let mut unstarted = Vec::new();
         for (ticket, lane, job) in mem::replace(self, Self::new()).places {
             match job {
                 Some(job) if lane == Lane::Owed => urgent.push(ticket, lane, job),
+                Some(job) if self.jobs < kept => self.push(ticket, lane, job),
                 job => unstarted.extend(job),
             }
         }

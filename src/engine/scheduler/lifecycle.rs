@@ -184,6 +184,11 @@ impl SchedulerRef {
         self.time.is_shutdown() && self.unretired.load(Relaxed) > 0
     }
 
+    /// Whether shutdown has dropped the last task. Relaxed: a stale answer only accepts more work.
+    pub(crate) fn has_closed(&self) -> bool {
+        self.unretired.load(Relaxed) == 0
+    }
+
     /// Stops the runtime, and waits up to `timeout` for its threads.
     pub(crate) fn shutdown(&self, timeout: Duration) {
         if !self.process.is_current() {

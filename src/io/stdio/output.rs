@@ -10,6 +10,7 @@ use super::outbox::{Outbox, Outlet, Sender};
 use crate::engine::blocking::Lane;
 use crate::engine::budget;
 use crate::engine::fork::{PerProcess, Process};
+use crate::engine::reactor::runtime_gone;
 use crate::io::AsyncWrite;
 use crate::io::blocking::{DEFAULT_CHUNK, Errand};
 use crate::io::os_handle::lend_os_handle;
@@ -65,7 +66,11 @@ impl<Std: Outlet + 'static> Writer<Std> {
             return Poll::Ready(Ok(0));
         }
         let unit = ready!(budget::poll_proceed(cx));
-        let (runtime, open) = (Handle::current().id(), self.open);
+        let runtime = Handle::current();
+        if runtime.scheduler.has_closed() {
+            return Poll::Ready(Err(runtime_gone()));
+        }
+        let (runtime, open) = (runtime.id(), self.open);
         let bytes = &bytes[..bytes.len().min(DEFAULT_CHUNK)];
         let (outbox, sender) = self.own();
         if ready!(outbox.poll_accept(sender, cx.waker(), runtime, bytes)) {
