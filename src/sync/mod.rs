@@ -22,6 +22,8 @@ mod base;
 pub mod broadcast;
 pub mod fan_in;
 mod lock;
+#[cfg(all(test, fusee_loom))]
+mod models;
 pub mod mpsc;
 mod notify;
 mod once_cell;

@@ -118,3 +118,53 @@ impl<T> Drop for ShortGuard<'_, T> {
         self.lock.locked.store(false, Release);
     }
 }
+
+#[cfg(all(test, target_os = "linux", not(fusee_loom)))]
+mod tests {
+    use std::thread;
+
+    use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
+    use rustix::time::{ClockId, clock_gettime};
+
+    use super::*;
+
+    fn cpu_time() -> Duration {
+        clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap()
+    }
+
+    fn become_real_time() -> bool {
+        // SAFETY: zero is valid for each field, and the pointer outlives the call.
+        unsafe {
+            let mut priority: libc::sched_param = std::mem::zeroed();
+            priority.sched_priority = 1;
+            libc::pthread_setschedparam(libc::pthread_self(), libc::SCHED_FIFO, &priority) == 0
+        }
+    }
+
+    /// A waiter that kept the core would spin until the kernel throttled it, for most of a second.
+    #[test]
+    fn a_real_time_waiter_lets_a_holder_on_its_core_run() {
+        let lock = ShortLock::new(());
+        let contend = || {
+            let mut core = CpuSet::new();
+            core.set(sched_getcpu());
+            sched_setaffinity(None, &core).unwrap();
+            thread::scope(|scope| {
+                let guard = lock.lock();
+                let waiter =
+                    scope.spawn(|| become_real_time().then(|| (lock.lock(), cpu_time()).1));
+                while lock.waiters.load(Relaxed) == 0 && !waiter.is_finished() {
+                    thread::yield_now();
+                }
+                let start = cpu_time();
+                while cpu_time() - start < Duration::from_millis(20) {}
+                drop(guard);
+                waiter.join().unwrap()
+            })
+        };
+        match thread::scope(|scope| scope.spawn(contend).join().unwrap()) {
+            Some(spent) => assert!(spent < Duration::from_millis(100), "it spun for {spent:?}"),
+            None => eprintln!("not checked: this process may not use SCHED_FIFO"),
+        }
+    }
+}
