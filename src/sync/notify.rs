@@ -15,6 +15,7 @@ use pin_project_lite::pin_project;
 use super::base::parking::wake;
 use super::base::wait::wait;
 use super::base::wait_list::{End, Hold, Host, Outcome, Place, WaitList, Waiter};
+use crate::engine::contain::contain;
 use crate::engine::sys::sync::atomic::AtomicU64;
 use crate::engine::sys::sync::atomic::Ordering::{Acquire, Release};
 use crate::engine::sys::sync::const_unless_modelled;
@@ -123,7 +124,7 @@ impl Notify {
     #[cold]
     fn choose_after_round<'a>(&'a self, mut hold: Hold<'a, State>, end: End) {
         while hold.ticket(end).is_some_and(|ticket| ticket < self.round()) {
-            hold.release_while(Outcome::Roused, |_, ticket| ticket < self.round());
+            contain(|| hold.release_while(Outcome::Roused, |_, ticket| ticket < self.round()));
             hold = self.list.lock();
         }
         self.choose(hold, end);

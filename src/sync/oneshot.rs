@@ -10,9 +10,9 @@
 //! # }
 //! ```
 
-use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
+use std::{fmt, mem};
 
 use self::error::{RecvError, TryRecvError};
 use super::base::pair::{Half, HalfGuard, pair};
@@ -80,12 +80,7 @@ impl<T> Sender<T> {
     #[inline]
     pub fn send(mut self, value: T) -> Result<(), T> {
         let half = self.0.take().expect(UNSENT);
-        let (refused, receiver) = half.leave(|slot, _| match slot.is_closed {
-            true => (Some(value), None),
-            false => (slot.value.replace(value), slot.receiver.take()),
-        });
-        wake(receiver);
-        refused.map_or(Ok(()), Err)
+        hang_up(half, Some(value)).map_or(Ok(()), Err)
     }
 
     /// Waits until the receiver is closed or dropped, so that work for it can be abandoned.
@@ -125,9 +120,25 @@ impl<T> Drop for Sender<T> {
     #[inline]
     fn drop(&mut self) {
         if let Some(half) = self.0.take() {
-            wake(half.leave(|slot, _| slot.receiver.take()));
+            hang_up(half, None);
         }
     }
+}
+
+/// Leaves `value` for the receiver and wakes it, or gives `value` back if it is closed.
+#[inline]
+fn hang_up<T>(sender: Half<Slot<T>>, mut value: Option<T>) -> Option<T> {
+    let (receiver, _own) = sender.leave(|slot, _| {
+        if !slot.is_closed {
+            mem::swap(&mut slot.value, &mut value);
+        }
+        (
+            slot.receiver.take_if(|_| !slot.is_closed),
+            slot.sender.take(),
+        )
+    });
+    wake(receiver);
+    value
 }
 
 /// A future of the value. Dropping it drops a value that was sent and not received.
@@ -147,9 +158,9 @@ impl<T> Receiver<T> {
         let Some(half) = &self.0 else { return };
         let mut slot = half.lock();
         slot.is_closed = true;
-        let sender = (!slot.is_alone()).then(|| slot.sender.take());
+        let sender = slot.sender.take();
         drop(slot);
-        wake(sender.flatten());
+        wake(sender);
     }
 
     /// Whether the receiver has given its result, and so must not be polled again.

@@ -1,5 +1,7 @@
 //! Leaves a waker under a short lock without running user code there.
 
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::task::{Poll, Waker};
 
 use crate::engine::contain::contain;
@@ -61,10 +63,41 @@ pub(crate) fn lock_or_park<G>(
     }
 }
 
-/// Wakes `waker`, whose panic must not cost another waiter its wake-up. Hold no lock.
+/// Wakes `waker`, and passes its panic on. So call it last, with no lock held.
 #[inline]
 pub(crate) fn wake(waker: Option<Waker>) {
-    if let Some(waker) = waker {
-        contain(|| waker.wake());
+    let mut panic = FirstPanic::default();
+    panic.wake(waker);
+    panic.resume();
+}
+
+/// Holds back a waker's panic, so that it costs no other waiter its wake-up.
+#[derive(Default)]
+pub(crate) struct FirstPanic(Option<Box<dyn Any + Send>>);
+
+impl FirstPanic {
+    #[inline]
+    pub(crate) fn wake(&mut self, waker: Option<Waker>) {
+        if let Some(waker) = waker {
+            if let Err(payload) = catch_unwind(AssertUnwindSafe(|| waker.wake())) {
+                self.keep(payload);
+            }
+        }
+    }
+
+    #[cold]
+    fn keep(&mut self, payload: Box<dyn Any + Send>) {
+        // A second panic in a destructor would abort the process.
+        if self.0.is_some() || std::thread::panicking() {
+            return contain(|| drop(payload));
+        }
+        self.0 = Some(payload);
+    }
+
+    #[inline]
+    pub(crate) fn resume(self) {
+        if let Some(payload) = self.0 {
+            resume_unwind(payload);
+        }
     }
 }

@@ -3,13 +3,18 @@
 //! A waiter's ticket is the number that it wants. Whoever gives permits back takes that many out of
 //! the pool for the oldest waiter and releases it as `Chosen`, so nobody can get in before it runs.
 //! While anyone waits, what is free is being saved up for the oldest, and is not available.
+//! A waiter that finds the pool closed gives back what it was given or had saved up.
 
 use std::mem;
 use std::ops::Deref;
-use std::task::{Poll, Waker, ready};
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker, ready};
 
-use super::wait::wait;
+use pin_project_lite::pin_project;
+
+use super::wait::poll_step;
 use super::wait_list::{Hold, Host, Outcome, Place, WaitList, Waiter};
+use crate::engine::budget;
 use crate::engine::sys::sync::atomic::AtomicBool;
 use crate::engine::sys::sync::atomic::Ordering::{Acquire, Release};
 use crate::engine::sys::sync::const_unless_modelled;
@@ -59,9 +64,15 @@ impl<X> Pool<X> {
 
     /// Refuses every waiter, now and from now on.
     pub(crate) fn close(&self) {
-        let hold = self.lock();
+        let mut hold = self.lock();
         self.is_closed.store(true, Release);
-        hold.release_while(Outcome::Roused, |_, _| true);
+        if hold.has_waiters() {
+            // What was saved up is the oldest waiter's until it learns of the refusal.
+            let saved = hold.free as u64;
+            hold.rewrite_oldest(saved);
+            hold.give(0);
+            self.lock().release_while(Outcome::Roused, |_, _| true);
+        }
     }
 
     /// Takes `count` permits, and leaves the pool locked.
@@ -115,7 +126,15 @@ impl<X> PoolHold<'_, X> {
 pub(crate) trait Lender {
     type Extra;
 
+    const WAIT: Wait = Wait::Lock;
+
     fn pool(&self) -> &Pool<Self::Extra>;
+
+    /// Ends the hold, having put back `count` permits that were taken.
+    #[inline]
+    fn give_back(&self, hold: PoolHold<'_, Self::Extra>, count: usize) {
+        hold.give(count);
+    }
 }
 
 impl<X> Lender for Pool<X> {
@@ -138,7 +157,7 @@ impl<L: Lender + ?Sized> Host for L {
     fn waiter_left(&self, hold: Hold<'_, Self::State>, wanted: u64, outcome: Option<Outcome>) {
         // Even none may serve a small waiter that stood behind this one.
         let was_chosen = outcome == Some(Outcome::Chosen);
-        hold.give(if was_chosen { wanted as usize } else { 0 });
+        self.give_back(hold, if was_chosen { wanted as usize } else { 0 });
     }
 }
 
@@ -161,12 +180,84 @@ impl<'a, L: Lender + ?Sized> Place<'a, L> {
             }
             Some(Outcome::Chosen) if !pool.is_closed() => Ok(None),
             Some(Outcome::Chosen) => {
-                pool.lock().give(count);
+                self.host
+                    .give_back(pool.lock(), self.last_ticket() as usize);
                 Err(Refusal::Closed)
             }
             Some(Outcome::Roused) => Err(Refusal::Closed),
         })
     }
+
+    /// Joins the queue in a poll that may not complete, so that the yield costs no place in it.
+    #[cold]
+    fn keep_place(mut self, count: usize, waker: &Waker) {
+        let pool = self.host.pool();
+        if count > 0 && !self.has_joined() {
+            drop(self.lock_or_join(waker, count as u64, |_| !pool.is_closed()));
+            pool.lock().give(0);
+        }
+    }
+}
+
+/// A future that wants `count` permits. `step` polls for them with [`Place::poll_take`].
+#[inline(always)]
+pub(crate) fn request<H, F, R>(lender: H, count: usize, step: F) -> Request<H, F>
+where
+    H: Deref<Target: Lender>,
+    F: FnMut(Pin<&mut Waiter<H>>, usize, &Waker) -> Poll<R>,
+{
+    let waiter = Waiter::new(lender);
+    Request {
+        waiter,
+        count,
+        step,
+    }
+}
+
+pin_project! {
+    pub(crate) struct Request<H, F>
+    where
+        H: Deref,
+        H::Target: Lender,
+    {
+        #[pin]
+        waiter: Waiter<H>,
+        count: usize,
+        step: F,
+    }
+}
+
+impl<H, F, R> Future for Request<H, F>
+where
+    H: Deref<Target: Lender>,
+    F: FnMut(Pin<&mut Waiter<H>>, usize, &Waker) -> Poll<R>,
+{
+    type Output = R;
+
+    #[inline]
+    #[track_caller]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<R> {
+        let mut this = self.project();
+        if !budget::has_budget_remaining() {
+            (this.waiter.as_mut().place()).keep_place(*this.count, cx.waker());
+        }
+        poll_step(H::Target::WAIT, cx, |waker| {
+            (this.step)(this.waiter, *this.count, waker)
+        })
+    }
+}
+
+/// Waits for `count` permits, and tells `finish` whether it has them to give back.
+#[inline]
+pub(crate) fn take<H: Deref<Target: Lender>, R>(
+    lender: H,
+    count: usize,
+    finish: impl Fn(H, Result<usize, Refusal>) -> R,
+) -> impl Future<Output = R> {
+    request(lender, count, move |mut waiter, count, waker| {
+        let taken = ready!(waiter.as_mut().place().poll_take(count, waker)).map(|_hold| count);
+        Poll::Ready(finish(waiter.finish(), taken))
+    })
 }
 
 /// Permits taken from the pool behind `H`. Dropping it gives them back.
@@ -189,10 +280,8 @@ impl<H: Deref<Target: Lender>> Claim<H> {
         count: usize,
         finish: impl Fn(Result<Self, Refusal>) -> R,
     ) -> impl Future<Output = R> {
-        wait(Wait::Lock, Waiter::new(lender), move |mut waiter, waker| {
-            let taken = ready!(waiter.as_mut().place().poll_take(count, waker)).map(drop);
-            let lender = waiter.finish();
-            Poll::Ready(finish(taken.map(|()| Self { lender, count })))
+        take(lender, count, move |lender, taken| {
+            finish(taken.map(|count| Self { lender, count }))
         })
     }
 
@@ -235,10 +324,10 @@ impl<H: Deref<Target: Lender>> Claim<H> {
     }
 }
 
-impl<'a, L: Lender + ?Sized> Claim<&'a L> {
+impl<'a, L: Lender<Extra = ()> + ?Sized> Claim<&'a L> {
     /// The same claim, with the lender's type forgotten.
     #[inline]
-    pub(crate) fn erase(self) -> Claim<&'a Pool<L::Extra>> {
+    pub(crate) fn erase(self) -> Claim<&'a Pool> {
         Claim {
             lender: self.lender.pool(),
             count: self.forget(),
@@ -250,7 +339,7 @@ impl<H: Deref<Target: Lender>> Drop for Claim<H> {
     #[inline]
     fn drop(&mut self) {
         if self.count > 0 {
-            self.lender.pool().lock().give(self.count);
+            self.lender.give_back(self.lender.pool().lock(), self.count);
         }
     }
 }

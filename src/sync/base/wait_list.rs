@@ -25,7 +25,7 @@ use std::pin::Pin;
 use std::ptr::{self, NonNull};
 use std::task::{Poll, Waker};
 
-use super::parking::{Verdict, lock_or_park, wake};
+use super::parking::{FirstPanic, Verdict, lock_or_park};
 use crate::engine::sys::sync::atomic::AtomicU8;
 use crate::engine::sys::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::engine::sys::sync::{UnsafeCell, const_unless_modelled};
@@ -144,6 +144,14 @@ impl<S> Hold<'_, S> {
         Some(unsafe { with_links(self.entry(end)?, |links| links.ticket) })
     }
 
+    /// Changes the ticket of the oldest waiter, if there is one.
+    pub(crate) fn rewrite_oldest(&mut self, ticket: u64) {
+        if let Some(entry) = self.guard.oldest {
+            // SAFETY: the entry is in this list.
+            unsafe { with_links(entry, |links| links.ticket = ticket) }
+        }
+    }
+
     /// Takes the waiter at `end` off the list. The caller wakes it once the hold is over.
     #[inline]
     pub(crate) fn release(&mut self, end: End, outcome: Outcome) -> Option<Waker> {
@@ -158,6 +166,9 @@ impl<S> Hold<'_, S> {
 
     /// Ends the hold, having released and woken the oldest waiters for as long as `is_due` accepts
     /// their tickets. It lets go of the lock between batches.
+    ///
+    /// The panic of a `Roused` waker goes on once all are woken. That of a `Chosen` one stops here,
+    /// since whoever gives permits back may have a message in hand, which unwinding would lose.
     #[inline]
     pub(crate) fn release_while(self, outcome: Outcome, is_due: impl FnMut(&mut S, u64) -> bool) {
         if self.has_waiters() {
@@ -170,25 +181,31 @@ impl<S> Hold<'_, S> {
             let ticket = hold.ticket(End::Oldest)?;
             is_due(hold, ticket).then(|| hold.release(End::Oldest, outcome))?
         };
-        let list = self.list;
-        while let Some(first) = next(&mut self) {
-            let Some(second) = next(&mut self) else {
+        let (list, mut panic) = (self.list, FirstPanic::default());
+        loop {
+            let first = next(&mut self);
+            let Some(second) = first.as_ref().and_then(|_| next(&mut self)) else {
                 drop(self);
-                return wake(Some(first));
+                break panic.wake(first);
             };
             let mut batch = [const { None }; BATCH];
-            (batch[0], batch[1]) = (Some(first), Some(second));
+            (batch[0], batch[1]) = (first, Some(second));
             let mut count = 2;
             while let Some(waker) = (count < BATCH).then(|| next(&mut self)).flatten() {
                 batch[count] = Some(waker);
                 count += 1;
             }
             drop(self);
-            batch[..count].iter_mut().map(Option::take).for_each(wake);
+            for waker in &mut batch[..count] {
+                panic.wake(waker.take());
+            }
             if count < BATCH {
-                return;
+                break;
             }
             self = list.lock();
+        }
+        if outcome == Outcome::Roused {
+            panic.resume();
         }
     }
 
@@ -354,6 +371,13 @@ impl<'a, O: Host + ?Sized> Place<'a, O> {
         let outcome = self.has_joined().then(|| self.entry.outcome())??;
         *self.joined = 0;
         Some(outcome)
+    }
+
+    /// The ticket that an idle waiter had when it was released.
+    pub(crate) fn last_ticket(&self) -> u64 {
+        assert!(!self.has_joined(), "the list may be using the ticket");
+        // SAFETY: the entry is this waiter's, and in no list.
+        unsafe { with_links(self.entry.into(), |links| links.ticket) }
     }
 
     /// Pending while the waiter is listed, and `waker` is then the one to be woken. Otherwise it is

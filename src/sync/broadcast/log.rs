@@ -183,15 +183,16 @@ impl<T> Log<T> {
         hold.receivers -= 1;
         let (end, was_last) = (self.end(), hold.receivers == 0);
         drop(hold);
-        if was_last {
-            self.deserted.notify_waiters();
-        }
-        while self.skip_outdated(cursor, self.end()) > 0 || cursor.next < end {
+        loop {
+            self.skip_outdated(cursor, self.end());
             if cursor.next >= end {
-                return;
+                break;
             }
             // A destructor that panics must not leave the other values behind.
             contain(|| drop(self.step(cursor, |_| ())));
+        }
+        if was_last {
+            self.deserted.notify_waiters();
         }
     }
 

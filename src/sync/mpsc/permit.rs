@@ -1,71 +1,43 @@
 //! Room in a bounded channel that has been reserved.
 
+use std::fmt;
 use std::iter::FusedIterator;
-use std::{fmt, mem};
 
 use super::Sender;
 use super::shared::Channel;
+use crate::sync::base::pool::Claim;
 
 /// Room for one value, from [`Sender::reserve`]. Dropping it frees the room.
-pub struct Permit<'a, T>(&'a Channel<T>);
+pub struct Permit<'a, T>(pub(super) Claim<&'a Channel<T>>);
 
-impl<'a, T> Permit<'a, T> {
-    #[inline]
-    pub(super) fn new(channel: &'a Channel<T>) -> Self {
-        Self(channel)
-    }
-
+impl<T> Permit<'_, T> {
     /// Queues `value`, even if the receiver has been closed. If that has been dropped, so is `value`.
     #[inline]
     pub fn send(self, value: T) {
-        let channel = self.0;
-        mem::forget(self);
+        let channel = *self.0.lender();
+        self.0.forget();
         channel.fill_reserved(value);
     }
 }
 
-impl<T> Drop for Permit<'_, T> {
-    fn drop(&mut self) {
-        self.0.unreserve(1);
-    }
-}
-
 /// The permits from [`Sender::reserve_many`]. Dropping it frees those not yet taken.
-pub struct PermitIterator<'a, T> {
-    channel: &'a Channel<T>,
-    left: usize,
-}
-
-impl<'a, T> PermitIterator<'a, T> {
-    pub(super) fn new(channel: &'a Channel<T>, left: usize) -> Self {
-        Self { channel, left }
-    }
-}
+pub struct PermitIterator<'a, T>(pub(super) Claim<&'a Channel<T>>);
 
 impl<'a, T> Iterator for PermitIterator<'a, T> {
     type Item = Permit<'a, T>;
 
     fn next(&mut self) -> Option<Permit<'a, T>> {
-        self.left = self.left.checked_sub(1)?;
-        Some(Permit(self.channel))
+        self.0.split(1).map(Permit)
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        (self.left, Some(self.left))
+        (self.0.count(), Some(self.0.count()))
     }
 }
 
 impl<T> ExactSizeIterator for PermitIterator<'_, T> {}
 
 impl<T> FusedIterator for PermitIterator<'_, T> {}
-
-impl<T> Drop for PermitIterator<'_, T> {
-    fn drop(&mut self) {
-        if self.left > 0 {
-            self.channel.unreserve(self.left);
-        }
-    }
-}
 
 /// Room for one value, and the sender that reserved it, from [`Sender::reserve_owned`]. Dropping it
 /// frees the room.
@@ -88,7 +60,7 @@ impl<T> OwnedPermit<T> {
     /// Frees the room, and gives the sender back.
     pub fn release(mut self) -> Sender<T> {
         let sender = self.0.take().expect(UNUSED);
-        sender.0.unreserve(1);
+        sender.0.unreserve();
         sender
     }
 
@@ -106,7 +78,7 @@ impl<T> OwnedPermit<T> {
 impl<T> Drop for OwnedPermit<T> {
     fn drop(&mut self) {
         if let Some(sender) = &self.0 {
-            sender.0.unreserve(1);
+            sender.0.unreserve();
         }
     }
 }
@@ -120,7 +92,7 @@ impl<T> fmt::Debug for Permit<'_, T> {
 impl<T> fmt::Debug for PermitIterator<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("PermitIterator")
-            .field("capacity", &self.left)
+            .field("capacity", &self.len())
             .finish_non_exhaustive()
     }
 }

@@ -9,10 +9,10 @@ use pin_project_lite::pin_project;
 use super::error::{SendError, SendTimeoutError, TrySendError};
 use super::permit::{OwnedPermit, Permit, PermitIterator};
 use super::shared::{Channel, refused};
-use crate::engine::waiting::Wait;
+use crate::sync::base::pool::{Claim, request, take};
 use crate::sync::base::senders::{HasSenders, Strong, weak_sender};
-use crate::sync::base::wait::{block_on, wait};
-use crate::sync::base::wait_list::{FINISHED, Waiter};
+use crate::sync::base::wait::block_on;
+use crate::sync::base::wait_list::FINISHED;
 use crate::time::{self, Timeout};
 
 /// Sends into a [`channel`](super::channel). Senders that wait for room get it in the order they asked.
@@ -37,22 +37,10 @@ impl<T> Sender<T> {
     /// the value, wait with [`reserve`](Self::reserve).
     #[inline]
     pub fn send(&self, value: T) -> impl Future<Output = Result<(), SendError<T>>> {
-        let mut value = Some(value);
-        wait(
-            Wait::Channel,
-            Waiter::new(&*self.0),
-            move |waiter, waker| {
-                assert!(value.is_some(), "{FINISHED}");
-                let place = waiter.place();
-                let channel = place.host;
-                let slot = ready!(Channel::poll_slots(place, 1, waker));
-                let value = value.take().expect(FINISHED);
-                Poll::Ready(match slot {
-                    Some(hold) => channel.fill_slot(hold, value).map_err(SendError),
-                    None => Err(SendError(value)),
-                })
-            },
-        )
+        let mut unsent = Some(value);
+        request(&*self.0, 1, move |waiter, _, waker| {
+            Channel::poll_send(waiter.place(), &mut unsent, waker).map_err(SendError)
+        })
     }
 
     /// Queues `message` if there is room.
@@ -104,7 +92,7 @@ impl<T> Sender<T> {
     /// A cancelled call has reserved nothing, and gives up its place in the queue.
     #[inline]
     pub fn reserve(&self) -> impl Future<Output = Result<Permit<'_, T>, SendError<()>>> {
-        self.reserve_as(1, Permit::new)
+        Claim::take(&*self.0, 1, |slot| slot.map(Permit).or(Err(SendError(()))))
     }
 
     /// Like [`reserve`](Self::reserve), for `n` values together. It also fails if `n` is more than
@@ -113,34 +101,18 @@ impl<T> Sender<T> {
         &self,
         n: usize,
     ) -> impl Future<Output = Result<PermitIterator<'_, T>, SendError<()>>> {
-        self.reserve_as(n, move |channel| PermitIterator::new(channel, n))
-    }
-
-    #[inline]
-    fn reserve_as<'a, P>(
-        &'a self,
-        count: usize,
-        permit: impl Fn(&'a Channel<T>) -> P,
-    ) -> impl Future<Output = Result<P, SendError<()>>> {
-        wait(
-            Wait::Channel,
-            Waiter::new(&*self.0),
-            move |mut waiter, waker| {
-                let is_reserved =
-                    ready!(Channel::poll_reserve(waiter.as_mut().place(), count, waker));
-                let channel = waiter.finish();
-                Poll::Ready(is_reserved.then(|| permit(channel)).ok_or(SendError(())))
-            },
-        )
+        let count = if n <= self.0.capacity { n } else { 0 };
+        Claim::take(&*self.0, count, move |slots| match slots {
+            Ok(slots) if slots.count() == n => Ok(PermitIterator(slots)),
+            _ => Err(SendError(())),
+        })
     }
 
     /// Like [`reserve`](Self::reserve), with a permit that owns the sender.
     pub fn reserve_owned(self) -> impl Future<Output = Result<OwnedPermit<T>, SendError<()>>> {
-        wait(Wait::Channel, Waiter::new(self.0), |mut waiter, waker| {
-            let is_reserved = ready!(Channel::poll_reserve(waiter.as_mut().place(), 1, waker));
-            let sender = Self(waiter.finish());
-            let permit = is_reserved.then(|| OwnedPermit::new(sender));
-            Poll::Ready(permit.ok_or(SendError(())))
+        take(self.0, 1, |sender, slot| match slot {
+            Ok(_) => Ok(OwnedPermit::new(Self(sender))),
+            Err(_) => Err(SendError(())),
         })
     }
 
@@ -150,21 +122,19 @@ impl<T> Sender<T> {
     ///
     /// Fails if there is none, or the receiver has been closed or dropped.
     pub fn try_reserve(&self) -> Result<Permit<'_, T>, TrySendError<()>> {
-        self.0.try_reserve(1).map_err(|why| refused(why, ()))?;
-        Ok(Permit::new(&self.0))
+        (Claim::try_take(&*self.0, 1).map(Permit)).map_err(|why| refused(why, ()))
     }
 
     /// Like [`try_reserve`](Self::try_reserve), for `n` values together.
     pub fn try_reserve_many(&self, n: usize) -> Result<PermitIterator<'_, T>, TrySendError<()>> {
-        self.0.try_reserve(n).map_err(|why| refused(why, ()))?;
-        Ok(PermitIterator::new(&self.0, n))
+        (Claim::try_take(&*self.0, n).map(PermitIterator)).map_err(|why| refused(why, ()))
     }
 
     /// Like [`try_reserve`](Self::try_reserve), with a permit that owns the sender. An error gives
     /// the sender back.
     pub fn try_reserve_owned(self) -> Result<OwnedPermit<T>, TrySendError<Self>> {
-        match self.0.try_reserve(1) {
-            Ok(()) => Ok(OwnedPermit::new(self)),
+        match Claim::try_take(&*self.0, 1).map(Claim::forget) {
+            Ok(_) => Ok(OwnedPermit::new(self)),
             Err(refusal) => Err(refused(refusal, self)),
         }
     }

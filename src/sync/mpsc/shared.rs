@@ -2,19 +2,20 @@
 //! its lock. So a send is one hold, and a receive is one hold.
 //!
 //! A sender that had to wait is given a slot and then pushes its own value, so that a cancelled send
-//! has sent nothing. Until then it has promised nothing either: it looks under the lock whether the
-//! channel has closed meanwhile. Only a `Permit` is a promise, and a closed channel waits for those.
+//! has sent nothing. It looks again, under the lock, whether the channel has closed meanwhile. Only a
+//! `Permit` may push after that, so a closed channel ends once every slot is free.
 
 use std::mem;
 use std::task::{Poll, Waker, ready};
 
 use super::error::{TryRecvError, TrySendError};
 use super::queue::Queue;
+use crate::engine::contain::contain;
 use crate::engine::waiting::Wait;
 use crate::sync::base::parking::{Verdict, lock_or_park, wake};
 use crate::sync::base::pool::{Lender, Pool, PoolHold, Refusal};
 use crate::sync::base::senders::{HasSenders, SenderCounts};
-use crate::sync::base::wait_list::Place;
+use crate::sync::base::wait_list::{FINISHED, Place};
 use crate::sync::notify::Notify;
 
 pub(super) struct Channel<T> {
@@ -27,8 +28,6 @@ pub(super) struct Channel<T> {
 pub(super) struct Mailbox<T> {
     queue: Queue<T>,
     receiver: Option<Waker>,
-    /// Slots that permits hold.
-    reserved: usize,
     is_receiver_gone: bool,
 }
 
@@ -37,9 +36,19 @@ type Hold<'a, T> = PoolHold<'a, Mailbox<T>>;
 impl<T> Lender for Channel<T> {
     type Extra = Mailbox<T>;
 
+    const WAIT: Wait = Wait::Channel;
+
     #[inline]
     fn pool(&self) -> &Pool<Mailbox<T>> {
         &self.room
+    }
+
+    /// Frees slots that were never filled, which may be what a closed channel was waiting for.
+    fn give_back(&self, mut hold: Hold<'_, T>, count: usize) {
+        let has_ended = self.is_closed() && hold.available() + count == self.capacity;
+        let receiver = hold.extra.receiver.take_if(|_| has_ended);
+        hold.give(count);
+        wake(receiver);
     }
 }
 
@@ -59,7 +68,6 @@ impl<T> Channel<T> {
         let mailbox = Mailbox {
             queue: Queue::default(),
             receiver: None,
-            reserved: 0,
             is_receiver_gone: false,
         };
         Self {
@@ -104,71 +112,47 @@ impl<T> Channel<T> {
         }
     }
 
-    /// Waits for `count` slots, and gives the lock that they were taken under. `None` means closed.
+    /// Sends the value, which is taken out of `unsent` once there is a result.
     #[inline(always)]
-    pub(super) fn poll_slots<'a>(
-        place: Place<'a, Self>,
-        count: usize,
+    pub(super) fn poll_send(
+        place: Place<'_, Self>,
+        unsent: &mut Option<T>,
         waker: &Waker,
-    ) -> Poll<Option<Hold<'a, T>>> {
-        let room = &place.host.room;
-        let taken = ready!(place.poll_take(count, waker)).ok();
-        Poll::Ready(taken.map(|hold| hold.unwrap_or_else(|| room.lock())))
+    ) -> Poll<Result<(), T>> {
+        assert!(unsent.is_some(), "{FINISHED}");
+        let channel = place.host;
+        let slot = ready!(place.poll_take(1, waker));
+        let value = unsent.take().expect(FINISHED);
+        Poll::Ready(match slot {
+            Ok(hold) => channel.fill_slot(hold.unwrap_or_else(|| channel.room.lock()), value),
+            Err(_) => Err(value),
+        })
     }
 
     /// Puts `value` in a slot that the caller has taken, unless the channel has closed since.
     #[inline(always)]
-    pub(super) fn fill_slot(&self, hold: Hold<'_, T>, value: T) -> Result<(), T> {
+    fn fill_slot(&self, hold: Hold<'_, T>, value: T) -> Result<(), T> {
         let hold = self.with_ring(hold);
         if self.is_closed() {
-            hold.give(1);
+            self.give_back(hold, 1);
             return Err(value);
         }
         deliver(hold, value);
         Ok(())
     }
 
-    pub(super) fn try_reserve(&self, count: usize) -> Result<(), Refusal> {
-        self.room.try_take(count)?.extra.reserved += count;
-        Ok(())
-    }
-
-    /// Waits for `count` slots and reserves them. False means closed, or that they can never come.
-    #[inline]
-    pub(super) fn poll_reserve(place: Place<'_, Self>, count: usize, waker: &Waker) -> Poll<bool> {
-        let channel = place.host;
-        if count > channel.capacity {
-            return Poll::Ready(false);
-        }
-        let Some(mut hold) = ready!(Self::poll_slots(place, count, waker)) else {
-            return Poll::Ready(false);
-        };
-        let is_open = !channel.is_closed();
-        match is_open {
-            true => hold.extra.reserved += count,
-            false => hold.give(count),
-        }
-        Poll::Ready(is_open)
-    }
-
     /// Puts `value` in a reserved slot, or drops it if the receiver is gone.
     #[inline]
     pub(super) fn fill_reserved(&self, value: T) {
-        let mut hold = self.with_ring(self.room.lock());
-        hold.extra.reserved -= 1;
+        let hold = self.with_ring(self.room.lock());
         match hold.extra.is_receiver_gone {
             true => hold.give(1),
             false => deliver(hold, value),
         }
     }
 
-    pub(super) fn unreserve(&self, count: usize) {
-        let mut hold = self.room.lock();
-        hold.extra.reserved -= count;
-        let has_ended = self.is_closed() && hold.extra.reserved == 0;
-        let receiver = hold.extra.receiver.take_if(|_| has_ended);
-        hold.give(count);
-        wake(receiver);
+    pub(super) fn unreserve(&self) {
+        self.give_back(self.room.lock(), 1);
     }
 
     /// Makes sure that a push needs no allocation. It may let go of the lock meanwhile.
@@ -258,7 +242,7 @@ impl<T> Channel<T> {
         // If the count is stale, the last sender has yet to take the lock and wake the receiver.
         hold.extra.queue.len() > 0
             || self.senders.strong() == 0
-            || (self.is_closed() && hold.extra.reserved == 0)
+            || (self.is_closed() && hold.available() == self.capacity)
     }
 
     #[inline(always)]
@@ -290,8 +274,9 @@ impl<T> Channel<T> {
     }
 
     pub(super) fn close(&self) {
-        self.room.close();
-        self.closing.notify_waiters();
+        // A waker's panic must not leave the closing half done.
+        contain(|| self.room.close());
+        contain(|| self.closing.notify_waiters());
     }
 
     /// Closes the channel and drops what is in it.
