@@ -238,7 +238,8 @@ impl<H: Deref<Target = Notify>> Listener<H> {
             };
             is_released || is_round_over
         } else {
-            let must_wait = |hold: &Hold<'_, State>| !hold.has_permit && notify.round() == round;
+            let must_wait =
+                move |hold: &Hold<'_, State>| !hold.has_permit && notify.round() == round;
             let waker = waker.unwrap_or(Waker::noop());
             let use_permit = |mut hold: Hold<'_, State>| hold.has_permit &= notify.round() != round;
             is_round_over
@@ -275,7 +276,7 @@ macro_rules! notified {
         impl $(<$borrow>)? Future for $name $(<$borrow>)? {
             type Output = ();
 
-            #[inline]
+            #[inline(always)]
             #[track_caller]
             fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
                 if self.project().listener.listen(Some(cx.waker())) {

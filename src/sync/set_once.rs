@@ -87,9 +87,6 @@ impl<'a, T> Future for WaitForValue<'a, T> {
         let this = self.project();
         let value = *this.value;
         let poll = this.waiter.place().poll_until(cx.waker(), || value.get());
-        if poll.is_pending() {
-            waiting::note(Wait::Lock);
-        }
-        poll
+        waiting::noted(Wait::Lock, poll)
     }
 }

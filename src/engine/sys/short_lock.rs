@@ -94,6 +94,14 @@ pub(crate) struct ShortGuard<'a, T> {
     borrow: PhantomData<&'a mut T>,
 }
 
+impl<'a, T> ShortGuard<'a, T> {
+    /// The lock that `this` holds.
+    #[inline]
+    pub(crate) fn source(this: &Self) -> &'a ShortLock<T> {
+        this.lock
+    }
+}
+
 impl<T> Deref for ShortGuard<'_, T> {
     type Target = T;
 

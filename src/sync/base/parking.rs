@@ -39,28 +39,51 @@ pub(crate) fn lock_or_park<G>(
     judge: impl Fn(&G) -> Verdict,
     park: impl FnOnce(&mut G, Waker) -> Option<Waker>,
 ) -> Poll<G> {
+    let guard = lock();
+    match judge(&guard) {
+        Verdict::Proceed => Poll::Ready(guard),
+        Verdict::StayParked => Poll::Pending,
+        Verdict::Park if is_task_waker(waker) => finish_parking(guard, waker.clone(), park),
+        Verdict::Park => {
+            drop(guard);
+            park_foreign(waker, lock, judge, park)
+        }
+    }
+}
+
+#[inline(never)]
+fn park_foreign<G>(
+    waker: &Waker,
+    lock: impl Fn() -> G,
+    judge: impl Fn(&G) -> Verdict,
+    park: impl FnOnce(&mut G, Waker) -> Option<Waker>,
+) -> Poll<G> {
     loop {
-        let mut guard = lock();
-        let clone = match judge(&guard) {
+        let clone = waker.clone();
+        let guard = lock();
+        if let Verdict::Park = judge(&guard) {
+            return finish_parking(guard, clone, park);
+        }
+        drop((guard, clone));
+        let guard = lock();
+        match judge(&guard) {
             Verdict::Proceed => return Poll::Ready(guard),
             Verdict::StayParked => return Poll::Pending,
-            Verdict::Park if is_task_waker(waker) => waker.clone(),
-            Verdict::Park => {
-                drop(guard);
-                let clone = waker.clone();
-                guard = lock();
-                if !matches!(judge(&guard), Verdict::Park) {
-                    drop(guard);
-                    continue;
-                }
-                clone
-            }
-        };
-        let displaced = park(&mut guard, clone);
-        drop(guard);
-        drop(displaced);
-        return Poll::Pending;
+            Verdict::Park => {}
+        }
     }
+}
+
+#[inline(always)]
+fn finish_parking<G>(
+    mut guard: G,
+    waker: Waker,
+    park: impl FnOnce(&mut G, Waker) -> Option<Waker>,
+) -> Poll<G> {
+    let displaced = park(&mut guard, waker);
+    drop(guard);
+    drop(displaced);
+    Poll::Pending
 }
 
 /// Wakes `waker`, and passes its panic on. So call it last, with no lock held.

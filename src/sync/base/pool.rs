@@ -174,17 +174,15 @@ impl<'a, L: Lender + ?Sized> Place<'a, L> {
         Poll::Ready(match ready!(self.poll_outcome(waker)) {
             None => {
                 let must_wait =
-                    |hold: &PoolHold<'_, _>| hold.available() < count && !pool.is_closed();
+                    move |hold: &PoolHold<'_, _>| hold.available() < count && !pool.is_closed();
                 let hold = ready!(self.lock_or_join(waker, count as u64, must_wait));
                 pool.take_from(hold, count).map(Some)
             }
-            Some(Outcome::Chosen) if !pool.is_closed() => Ok(None),
-            Some(Outcome::Chosen) => {
-                self.host
-                    .give_back(pool.lock(), self.last_ticket() as usize);
+            Some((Outcome::Chosen, _)) if !pool.is_closed() => Ok(None),
+            Some((outcome, ticket)) => {
+                refuse(self.host, ticket, outcome);
                 Err(Refusal::Closed)
             }
-            Some(Outcome::Roused) => Err(Refusal::Closed),
         })
     }
 
@@ -197,6 +195,12 @@ impl<'a, L: Lender + ?Sized> Place<'a, L> {
             pool.lock().give(0);
         }
     }
+}
+
+/// Gives back what a waiter of a closed pool was left with.
+#[cold]
+fn refuse(lender: &(impl Lender + ?Sized), ticket: u64, outcome: Outcome) {
+    lender.waiter_left(lender.pool().lock(), ticket, Some(outcome));
 }
 
 /// A future that wants `count` permits. `step` polls for them with [`Place::poll_take`].
@@ -234,16 +238,19 @@ where
 {
     type Output = R;
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<R> {
         let mut this = self.project();
         if !budget::has_budget_remaining() {
             (this.waiter.as_mut().place()).keep_place(*this.count, cx.waker());
         }
-        poll_step(H::Target::WAIT, cx, |waker| {
-            (this.step)(this.waiter, *this.count, waker)
-        })
+        poll_step(
+            H::Target::WAIT,
+            cx,
+            #[inline(always)]
+            |waker| (this.step)(this.waiter, *this.count, waker),
+        )
     }
 }
 
@@ -254,10 +261,15 @@ pub(crate) fn take<H: Deref<Target: Lender>, R>(
     count: usize,
     finish: impl Fn(H, Result<usize, Refusal>) -> R,
 ) -> impl Future<Output = R> {
-    request(lender, count, move |mut waiter, count, waker| {
-        let taken = ready!(waiter.as_mut().place().poll_take(count, waker)).map(|_hold| count);
-        Poll::Ready(finish(waiter.finish(), taken))
-    })
+    request(
+        lender,
+        count,
+        #[inline(always)]
+        move |mut waiter, count, waker| {
+            let taken = ready!(waiter.as_mut().place().poll_take(count, waker)).map(|_hold| count);
+            Poll::Ready(finish(waiter.finish(), taken))
+        },
+    )
 }
 
 /// Permits taken from the pool behind `H`. Dropping it gives them back.

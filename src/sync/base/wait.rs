@@ -22,11 +22,10 @@ pub(crate) fn poll_step<R>(
 ) -> Poll<R> {
     let unit = ready!(budget::poll_proceed(cx));
     let poll = step(cx.waker());
-    match poll {
-        Poll::Ready(_) => unit.made_progress(),
-        Poll::Pending => waiting::note(kind),
+    if poll.is_ready() {
+        unit.made_progress();
     }
-    poll
+    waiting::noted(kind, poll)
 }
 
 /// A future that polls `step` with [`poll_step`], and keeps `pinned` for it.
@@ -58,11 +57,16 @@ pin_project! {
 impl<P, F: FnMut(Pin<&mut P>, &Waker) -> Poll<R>, R> Future for Waiting<P, F> {
     type Output = R;
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<R> {
         let this = self.project();
-        poll_step(*this.kind, cx, |waker| (this.step)(this.pinned, waker))
+        poll_step(
+            *this.kind,
+            cx,
+            #[inline(always)]
+            |waker| (this.step)(this.pinned, waker),
+        )
     }
 }
 

@@ -18,7 +18,9 @@
 
 #![allow(unsafe_code)]
 
+use std::cell::{self, Cell};
 use std::marker::PhantomPinned;
+use std::mem::MaybeUninit;
 use std::ops::{Deref, DerefMut};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
@@ -27,7 +29,7 @@ use std::task::{Poll, Waker};
 
 use super::parking::{FirstPanic, Verdict, lock_or_park};
 use crate::engine::sys::sync::atomic::AtomicU8;
-use crate::engine::sys::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::engine::sys::sync::atomic::Ordering::{Acquire, Release};
 use crate::engine::sys::sync::{UnsafeCell, const_unless_modelled};
 use crate::engine::sys::{ShortGuard, ShortLock, WakerSlot};
 
@@ -58,20 +60,14 @@ struct Entry {
     stage: AtomicU8,
     links: UnsafeCell<Links>,
     waker: WakerSlot,
-    _pinned: PhantomPinned,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Links {
     older: Link,
     newer: Link,
     ticket: u64,
 }
-
-// SAFETY: the table above gives each cell one writer at a time, and wakers are `Send`.
-unsafe impl Send for Entry {}
-// SAFETY: a shared `Waiter` has no method that reaches its entry.
-unsafe impl Sync for Entry {}
 
 impl Entry {
     #[inline]
@@ -118,17 +114,14 @@ impl<S> WaitList<S> {
 
     #[inline]
     pub(crate) fn lock(&self) -> Hold<'_, S> {
-        Hold {
-            guard: self.0.lock(),
-            list: self,
-        }
+        let guard = self.0.lock();
+        Hold { guard }
     }
 }
 
 /// The locked list. It dereferences to the state.
 pub(crate) struct Hold<'a, S> {
     guard: ShortGuard<'a, Guarded<S>>,
-    list: &'a WaitList<S>,
 }
 
 impl<S> Hold<'_, S> {
@@ -176,12 +169,13 @@ impl<S> Hold<'_, S> {
         }
     }
 
+    #[inline(never)]
     fn release_batches(mut self, outcome: Outcome, mut is_due: impl FnMut(&mut S, u64) -> bool) {
         let mut next = |hold: &mut Self| {
             let ticket = hold.ticket(End::Oldest)?;
             is_due(hold, ticket).then(|| hold.release(End::Oldest, outcome))?
         };
-        let (list, mut panic) = (self.list, FirstPanic::default());
+        let (lock, mut panic) = (ShortGuard::source(&self.guard), FirstPanic::default());
         loop {
             let first = next(&mut self);
             let Some(second) = first.as_ref().and_then(|_| next(&mut self)) else {
@@ -202,7 +196,7 @@ impl<S> Hold<'_, S> {
             if count < BATCH {
                 break;
             }
-            self = list.lock();
+            self = Hold { guard: lock.lock() };
         }
         if outcome == Outcome::Roused {
             panic.resume();
@@ -219,26 +213,25 @@ impl<S> Hold<'_, S> {
 
     /// # Safety
     ///
-    /// `entry` is the caller's, pinned and in no list, and leaves this one before it is freed.
+    /// `room` is the caller's, pinned and in no list, and leaves this one before it is freed.
     #[inline]
-    unsafe fn link(&mut self, entry: &Entry, ticket: u64, waker: Waker) {
-        let pointer = NonNull::from(entry);
-        let (older, newer) = (self.guard.newest.replace(pointer), None);
-        // Relaxed: other threads reach the entry only through the lock.
-        entry.stage.store(LISTED, Relaxed);
-        // SAFETY: nobody else knows `entry` yet, and `older` is in this list.
+    unsafe fn link(&mut self, room: NonNull<Entry>, ticket: u64, waker: Waker) {
+        let (older, newer) = (self.guard.newest.replace(room), None);
+        // SAFETY: nobody else knows `room` yet, and `older` is in this list.
         unsafe {
-            entry.waker.put(waker);
-            with_links(pointer, |links| {
-                *links = Links {
+            room.write(Entry {
+                stage: AtomicU8::new(LISTED),
+                links: UnsafeCell::new(Links {
                     older,
                     newer,
                     ticket,
-                }
+                }),
+                waker: WakerSlot::empty(),
             });
+            room.as_ref().waker.put(waker);
             match older {
-                Some(older) => with_links(older, |links| links.newer = Some(pointer)),
-                None => self.guard.oldest = Some(pointer),
+                Some(older) => with_links(older, |links| links.newer = Some(room)),
+                None => self.guard.oldest = Some(room),
             }
         }
     }
@@ -293,48 +286,64 @@ pub(crate) trait Host {
 /// The part of a future that waits in the list of a [`Host`], which `H` borrows or shares.
 pub(crate) struct Waiter<H: Deref<Target: Host>> {
     host: Option<H>,
+    seat: Seat,
+}
+
+struct Seat {
     /// The address of the list, from joining it until the outcome is seen. Otherwise zero.
-    joined: usize,
-    entry: Entry,
+    list: Cell<usize>,
+    /// Written on joining, so that a future that never waits does not pay for it (the "alone" rows).
+    entry: cell::UnsafeCell<MaybeUninit<Entry>>,
+    _pinned: PhantomPinned,
+}
+
+// SAFETY: the table above gives each part of the entry one writer at a time, and wakers are `Send`.
+unsafe impl Send for Seat {}
+// SAFETY: a shared `Waiter` has no method that reaches its seat.
+unsafe impl Sync for Seat {}
+
+impl Seat {
+    #[inline]
+    fn room(&self) -> NonNull<Entry> {
+        NonNull::from(&self.entry).cast()
+    }
+
+    /// The entry, if the waiter has joined.
+    #[inline]
+    fn entry(&self) -> Option<&Entry> {
+        // SAFETY: joining wrote it.
+        (self.list.get() != 0).then(|| unsafe { self.room().as_ref() })
+    }
 }
 
 impl<H: Deref<Target: Host>> Waiter<H> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(host: H) -> Self {
-        let entry = Entry {
-            stage: AtomicU8::new(LISTED),
-            links: UnsafeCell::new(Links::default()),
-            waker: WakerSlot::empty(),
-            _pinned: PhantomPinned,
-        };
         Self {
             host: Some(host),
-            joined: 0,
-            entry,
+            seat: Seat {
+                list: Cell::new(0),
+                entry: MaybeUninit::uninit().into(),
+                _pinned: PhantomPinned,
+            },
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn place(self: Pin<&mut Self>) -> Place<'_, H::Target> {
-        // SAFETY: the entry is not moved. The list may be using it, so no `&mut` covers it for long.
-        let this = unsafe { self.get_unchecked_mut() };
-        let host = this.host.as_deref().expect(FINISHED);
-        if this.joined != 0 && this.joined != ptr::from_ref(host.list()).addr() {
-            // A host must keep to one list. Unwinding would free an entry that is still linked.
-            std::process::abort();
-        }
-        Place {
-            host,
-            joined: &mut this.joined,
-            entry: &this.entry,
-        }
+        let Self { host, seat } = self.into_ref().get_ref();
+        let host = host.as_deref().expect(FINISHED);
+        Place { host, seat }
     }
 
     /// Gives the host back, once the wait is over.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn finish(self: Pin<&mut Self>) -> H {
-        assert!(self.joined == 0, "only an idle waiter can finish");
-        // SAFETY: only the entry is pinned.
+        assert!(
+            self.seat.entry().is_none(),
+            "only an idle waiter can finish"
+        );
+        // SAFETY: only the seat is pinned.
         let this = unsafe { self.get_unchecked_mut() };
         this.host.take().expect(FINISHED)
     }
@@ -343,9 +352,9 @@ impl<H: Deref<Target: Host>> Waiter<H> {
 pub(crate) const FINISHED: &str = "this future has already completed; do not poll it again";
 
 impl<H: Deref<Target: Host>> Drop for Waiter<H> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        if self.joined != 0 {
+        if self.seat.entry().is_some() {
             // SAFETY: only a pinned waiter can have joined.
             unsafe { Pin::new_unchecked(self) }.place().leave();
         }
@@ -355,57 +364,55 @@ impl<H: Deref<Target: Host>> Drop for Waiter<H> {
 /// A pinned [`Waiter`], for the length of a poll.
 pub(crate) struct Place<'a, O: ?Sized> {
     pub(crate) host: &'a O,
-    joined: &'a mut usize,
-    entry: &'a Entry,
+    seat: &'a Seat,
 }
 
 impl<'a, O: Host + ?Sized> Place<'a, O> {
     #[inline]
     pub(crate) fn has_joined(&self) -> bool {
-        *self.joined != 0
+        self.seat.entry().is_some()
     }
 
-    /// Takes the outcome, if there is one, which makes the waiter idle again.
+    /// Takes the outcome and the ticket, if the waiter has been released. It is then idle again.
     #[inline]
-    pub(crate) fn take_outcome(&mut self) -> Option<Outcome> {
-        let outcome = self.has_joined().then(|| self.entry.outcome())??;
-        *self.joined = 0;
-        Some(outcome)
-    }
-
-    /// The ticket that an idle waiter had when it was released.
-    pub(crate) fn last_ticket(&self) -> u64 {
-        assert!(!self.has_joined(), "the list may be using the ticket");
+    pub(crate) fn take_outcome(&mut self) -> Option<(Outcome, u64)> {
+        let outcome = self.seat.entry()?.outcome()?;
+        self.seat.list.set(0);
         // SAFETY: the entry is this waiter's, and in no list.
-        unsafe { with_links(self.entry.into(), |links| links.ticket) }
+        Some((outcome, unsafe {
+            with_links(self.seat.room(), |links| links.ticket)
+        }))
     }
 
     /// Pending while the waiter is listed, and `waker` is then the one to be woken. Otherwise it is
-    /// idle, and this is its outcome if it had joined.
-    #[inline]
-    pub(crate) fn poll_outcome(&mut self, waker: &Waker) -> Poll<Option<Outcome>> {
-        // SAFETY: joining put a waker there, and only this waiter puts one.
-        let is_current = || unsafe { self.entry.waker.holds(waker) };
-        if self.has_joined()
-            && self.entry.outcome().is_none()
-            && (is_current() || self.replace_waker(waker.clone()))
-        {
-            return Poll::Pending;
+    /// idle, and this is [its outcome](Self::take_outcome) if it had joined.
+    #[inline(always)]
+    pub(crate) fn poll_outcome(&mut self, waker: &Waker) -> Poll<Option<(Outcome, u64)>> {
+        match self.seat.entry() {
+            None => Poll::Ready(None),
+            Some(entry) if entry.outcome().is_none() && self.stays_listed(entry, waker) => {
+                Poll::Pending
+            }
+            Some(_) => Poll::Ready(self.take_outcome()),
         }
-        Poll::Ready(self.take_outcome())
     }
 
-    /// Returns false if the waiter has been released meanwhile.
-    #[cold]
-    fn replace_waker(&self, waker: Waker) -> bool {
-        let hold = self.host.list().lock();
-        if self.entry.outcome().is_some() {
+    /// Makes `waker` the one to be woken, unless the waiter has been released meanwhile.
+    #[inline(never)]
+    fn stays_listed(&self, entry: &Entry, waker: &Waker) -> bool {
+        // SAFETY: joining put a waker there, and only this waiter puts one.
+        if unsafe { entry.waker.holds(waker) } {
+            return true;
+        }
+        let waker = waker.clone();
+        let hold = self.lock_joined();
+        if entry.outcome().is_some() {
             return false;
         }
         // SAFETY: the entry is listed, so it has a waker, and the lock keeps the list away.
         let stale = unsafe {
-            let stale = self.entry.waker.take();
-            self.entry.waker.put(waker);
+            let stale = entry.waker.take();
+            entry.waker.put(waker);
             stale
         };
         drop(hold);
@@ -422,29 +429,38 @@ impl<'a, O: Host + ?Sized> Place<'a, O> {
         must_wait: impl Fn(&Hold<'a, O::State>) -> bool,
     ) -> Poll<Hold<'a, O::State>> {
         assert!(!self.has_joined(), "only an idle waiter can join");
-        let list = self.host.list();
-        let judge = |hold: &_| match must_wait(hold) {
+        let (list, seat) = (self.host.list(), self.seat);
+        let judge = move |hold: &_| match must_wait(hold) {
             true => Verdict::Park,
             false => Verdict::Proceed,
         };
-        let join = |hold: &mut Hold<'a, O::State>, waker| {
-            *self.joined = ptr::from_ref(list).addr();
+        let join = move |hold: &mut Hold<'a, O::State>, waker| {
+            seat.list.set(ptr::from_ref(list).addr());
             // SAFETY: the waiter is pinned and was idle, and its drop leaves the list.
-            unsafe { hold.link(self.entry, ticket, waker) };
+            unsafe { hold.link(seat.room(), ticket, waker) };
             None
         };
-        lock_or_park(waker, || list.lock(), judge, join)
+        lock_or_park(waker, move || list.lock(), judge, join)
+    }
+
+    /// Locks the list that the waiter has joined.
+    fn lock_joined(&self) -> Hold<'a, O::State> {
+        let list = self.host.list();
+        if self.seat.list.get() != ptr::from_ref(list).addr() {
+            // A host must keep to one list. Unwinding would free an entry that is still linked.
+            std::process::abort();
+        }
+        list.lock()
     }
 
     #[inline(never)]
     fn leave(self) {
-        let entry = NonNull::from(self.entry);
-        let mut hold = self.host.list().lock();
-        let outcome = self.entry.outcome();
+        let (mut hold, entry) = (self.lock_joined(), self.seat.room());
         // SAFETY: the waiter joined this list, and without an outcome it is still in it.
-        let (ticket, waker) = unsafe {
+        let (outcome, ticket, waker) = unsafe {
+            let outcome = entry.as_ref().outcome();
             let waker = outcome.is_none().then(|| hold.unlink(entry));
-            (with_links(entry, |links| links.ticket), waker)
+            (outcome, with_links(entry, |links| links.ticket), waker)
         };
         self.host.waiter_left(hold, ticket, outcome);
         drop(waker);

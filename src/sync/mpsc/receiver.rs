@@ -40,7 +40,12 @@ macro_rules! receiver_methods {
             #[inline]
             pub fn recv(&mut self) -> impl Future<Output = Option<T>> {
                 let channel = &*self.0;
-                wait(Wait::Channel, (), |_, waker| channel.poll_recv(waker))
+                wait(
+                    Wait::Channel,
+                    (),
+                    #[inline(always)]
+                    |_, waker| channel.poll_recv(waker),
+                )
             }
 
             /// Waits for a value, appends up to `limit` of those queued to `buffer`, and gives their

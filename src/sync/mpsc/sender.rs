@@ -38,9 +38,14 @@ impl<T> Sender<T> {
     #[inline]
     pub fn send(&self, value: T) -> impl Future<Output = Result<(), SendError<T>>> {
         let mut unsent = Some(value);
-        request(&*self.0, 1, move |waiter, _, waker| {
-            Channel::poll_send(waiter.place(), &mut unsent, waker).map_err(SendError)
-        })
+        request(
+            &*self.0,
+            1,
+            #[inline(always)]
+            move |waiter, _, waker| {
+                Channel::poll_send(waiter.place(), &mut unsent, waker).map_err(SendError)
+            },
+        )
     }
 
     /// Queues `message` if there is room.
