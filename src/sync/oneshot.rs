@@ -15,9 +15,10 @@ use std::task::{Context, Poll, Waker, ready};
 use std::{fmt, mem};
 
 use self::error::{RecvError, TryRecvError};
+use super::base::blocking::block_on;
 use super::base::pair::{Half, HalfGuard, pair};
 use super::base::parking::{Verdict, lock_or_park, wake};
-use super::base::wait::{block_on, poll_step, wait};
+use super::base::wait::{poll_step, wait};
 use super::base::wait_list::FINISHED;
 use crate::engine::waiting::Wait;
 

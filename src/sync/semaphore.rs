@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::base::blocking::block_on;
 use super::base::error_texts;
 use super::base::pool::{Claim, Lender, Pool, Refusal};
-use super::base::wait::block_on;
 use crate::engine::sys::sync::const_unless_modelled;
 
 /// Hands out a limited number of permits, first come, first served.

@@ -6,12 +6,13 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use crate::sync::{Notify, Semaphore};
-use parking_lot::Mutex;
 use pin_project_lite::pin_project;
 
 use super::{JoinHandle, spawn_blocking_on, spawn_on};
 use crate::engine::scheduler::context;
+use crate::engine::sys::sync::Mutex;
+use crate::engine::waiting::{self, Wait};
+use crate::sync::{Notify, Semaphore};
 use crate::time::Instant;
 
 /// Spawns jobs, at most one for each token at a time.
@@ -119,10 +120,10 @@ impl Limiter {
     {
         // Taken now, so that a panic and a stall report both name the caller's line.
         let (scheduler, at) = (context::current(), Location::caller());
-        async move {
+        waiting::on(Wait::Lock, async move {
             let ticket = self.admit().await;
             spawn_on(scheduler, Limited { job, ticket }, at)
-        }
+        })
     }
 
     /// Like [`spawn`](Self::spawn), on the blocking pool. A job that has started keeps its token
@@ -138,26 +139,28 @@ impl Limiter {
         T: Send + 'static,
     {
         let scheduler = context::current();
-        async move {
+        waiting::on(Wait::Lock, async move {
             let limited = Limited {
                 job,
                 ticket: self.admit().await,
             };
             spawn_blocking_on(&scheduler, move || limited.call())
-        }
+        })
     }
 
     /// Waits until no job is running or waiting for a token. It holds up no new job meanwhile, and
     /// cancelling it has no effect.
-    pub async fn idle(&self) {
-        loop {
-            // Made before the look, so that it hears of a job that ends just after.
-            let became_idle = self.pool.became_idle.notified();
-            if self.pool.ledger.lock().unfinished == 0 {
-                return;
+    pub fn idle(&self) -> impl Future<Output = ()> {
+        waiting::on(Wait::Task, async {
+            loop {
+                // Made before the look, so that it hears of a job that ends just after.
+                let became_idle = self.pool.became_idle.notified();
+                if self.pool.ledger.lock().unfinished == 0 {
+                    return;
+                }
+                became_idle.await;
             }
-            became_idle.await;
-        }
+        })
     }
 
     /// The most jobs that may run at once.

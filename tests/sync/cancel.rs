@@ -177,6 +177,11 @@ fn a_cancelled_wait_lets_go_of_its_waker() {
     let (_sender, receiver) = oneshot::channel::<()>();
     assert!(probe.poll(pin!(receiver)).is_pending());
     assert!(!probe.is_held());
+
+    let (mut sender, _receiver) = oneshot::channel::<()>();
+    assert!(probe.poll(pin!(sender.closed())).is_pending());
+    drop(sender);
+    assert!(!probe.is_held());
 }
 
 #[test]

@@ -16,8 +16,9 @@ fn waiting_senders_get_their_values_back_even_if_they_were_given_room() {
     let (chosen, queued) = (waiting(sender.send(1)), waiting(sender.send(2)));
     assert_eq!(receiver.try_recv(), Ok(0));
     receiver.close();
-    assert_eq!(at_once(receiver.recv()), None);
+    let end = waiting(receiver.recv());
     assert_eq!(chosen.output().unwrap_err().0, 1);
+    assert_eq!(end.output(), None);
     assert_eq!(queued.output().unwrap_err().0, 2);
     assert_eq!(sender.capacity(), 1);
 }
@@ -83,6 +84,15 @@ fn the_last_strong_sender_ends_every_wait() {
     sender.send(1).unwrap();
     drop(sender);
     assert_eq!(*end.output().unwrap(), 1);
+}
+
+#[test]
+fn closing_a_semaphore_gives_back_what_a_waiter_had_saved_up() {
+    let permits = Semaphore::new(2);
+    let (large, small) = (waiting(permits.acquire_many(3)), waiting(permits.acquire()));
+    permits.close();
+    assert!(small.output().is_err() && large.output().is_err());
+    assert_eq!(permits.available_permits(), 2);
 }
 
 #[test]

@@ -7,7 +7,9 @@ use fusee::sync::{
     Barrier, Mutex, Notify, RwLock, RwLockReadGuard, RwLockWriteGuard, Semaphore, SetOnce,
     broadcast, mpsc, oneshot, watch,
 };
+use fusee::task::coop;
 
+use crate::runtimes::{as_task, current_thread};
 use crate::{at_once, waiting};
 
 /// More than one hold of a wait list wakes.
@@ -24,6 +26,23 @@ fn a_lock_goes_to_the_oldest_waiter_and_no_newcomer() {
         assert!(mutex.try_lock().is_err());
         guard = next.output();
     }
+}
+
+#[test]
+fn running_out_of_budget_costs_no_place_in_the_queue() {
+    as_task([current_thread()], || async {
+        let mutex = Mutex::new(());
+        while coop::has_budget_remaining() {
+            coop::consume_budget().await;
+        }
+        let (first, second) = (waiting(mutex.lock()), waiting(mutex.lock()));
+        assert!(mutex.try_lock().is_err());
+        let woken = second.probe.wakes();
+        drop(first);
+        assert_eq!(second.probe.wakes(), woken + 1);
+        drop(second);
+        assert!(mutex.try_lock().is_ok());
+    });
 }
 
 #[test]

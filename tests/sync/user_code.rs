@@ -156,6 +156,25 @@ fn a_waker_that_panics_costs_no_other_waiter_its_wake_up() {
     permits.add_permits(100);
     assert!(others.into_iter().all(|other| other.output().is_ok()));
     assert!(at_once(first).is_ok());
+
+    let notify = Notify::new();
+    let mut first = pin!(notify.notified());
+    assert!(poll_with(first.as_mut(), &broken).is_pending());
+    let others: Vec<_> = (0..99).map(|_| waiting(notify.notified())).collect();
+    assert_panics(|| notify.notify_waiters());
+    others.into_iter().for_each(|other| other.output());
+}
+
+#[test]
+fn a_waker_that_panics_costs_no_message() {
+    let ((sender, mut receiver), broken) = (mpsc::channel(1), waker_from(|| panic_quietly()));
+    assert!(poll_with(pin!(receiver.recv()), &broken).is_pending());
+    assert_panics(|| sender.try_send(1));
+    let mut second = pin!(sender.send(2));
+    assert!(poll_with(second.as_mut(), &broken).is_pending());
+    assert_eq!(receiver.try_recv(), Ok(1));
+    at_once(second).unwrap();
+    assert_eq!(receiver.try_recv(), Ok(2));
 }
 
 #[test]

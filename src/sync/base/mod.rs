@@ -3,6 +3,7 @@
 //! Each keeps its state under one short lock. No user code runs under it: wakers are woken and
 //! dropped, values dropped, and memory allocated and freed, between holds.
 
+pub(super) mod blocking;
 pub(super) mod once;
 pub(super) mod pair;
 pub(super) mod parking;

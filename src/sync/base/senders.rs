@@ -131,7 +131,6 @@ macro_rules! weak_sender {
 
         impl<T> $weak<T> {
             /// Gives a sender, unless the last one has been dropped.
-            #[must_use]
             pub fn upgrade(&self) -> Option<$sender<T>> {
                 self.0.upgrade().map($sender)
             }

@@ -1,15 +1,12 @@
-//! Turns a step that may be pending into a public future, or into a blocking call.
+//! Turns a step that may be pending into a public future.
 
 use std::marker::PhantomPinned;
-use std::pin::{Pin, pin};
-use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker, ready};
-use std::thread::{self, Thread};
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker, ready};
 
 use pin_project_lite::pin_project;
 
 use crate::engine::budget;
-use crate::engine::scheduler::context::Mode;
 use crate::engine::waiting::{self, Wait};
 
 /// Polls `step`. Finishing costs a unit of the task's budget, and waiting notes the caller's line.
@@ -67,38 +64,5 @@ impl<P, F: FnMut(Pin<&mut P>, &Waker) -> Poll<R>, R> Future for Waiting<P, F> {
             #[inline(always)]
             |waker| (this.step)(this.pinned, waker),
         )
-    }
-}
-
-/// Blocks this thread until `future` is ready. Panics in async code.
-#[track_caller]
-pub(crate) fn block_on<F: Future>(future: F) -> F::Output {
-    assert!(
-        Mode::current() == Mode::Sync,
-        "a `blocking_*` call would stop the other tasks on this thread; await the async form, \
-         or make the call inside `spawn_blocking` or `block_in_place`"
-    );
-    let mut future = pin!(future);
-    let mut poll = |waker: &Waker| future.as_mut().poll(&mut Context::from_waker(waker));
-    budget::unconstrained(|| {
-        // Most calls need not wait, and so need no waker.
-        if let Poll::Ready(output) = poll(Waker::noop()) {
-            return output;
-        }
-        let waker = Waker::from(Arc::new(Unpark(thread::current())));
-        loop {
-            match poll(&waker) {
-                Poll::Ready(output) => return output,
-                Poll::Pending => thread::park(),
-            }
-        }
-    })
-}
-
-struct Unpark(Thread);
-
-impl Wake for Unpark {
-    fn wake(self: Arc<Self>) {
-        self.0.unpark();
     }
 }

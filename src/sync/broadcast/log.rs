@@ -120,7 +120,7 @@ impl<T> Log<T> {
     #[cold]
     fn add_page(&self, hold: Hold<'_, Index<T>>) {
         self.tidy(hold);
-        let mut page = Some((0..Index::<T>::PAGE).map(|_| Slot::empty()).collect());
+        let mut page = Some(Slot::page(Index::<T>::PAGE));
         let mut hold = self.list.lock();
         if hold.page(self.end()).is_none() && hold.pages.len() < hold.pages.capacity() {
             hold.pages.extend(page.take());
@@ -213,7 +213,7 @@ impl<T> Log<T> {
     }
 
     /// Moves `cursor` past its next value, which has been sent, and shows that to `look`.
-    #[inline]
+    #[inline(always)]
     fn step<R>(&self, cursor: &mut Cursor<T>, look: impl FnOnce(&T) -> R) -> Result<R, Miss> {
         let (number, offset) = (cursor.next, cursor.next % Index::<T>::PAGE);
         // First, so that a panic in `look` does not leave the value to be counted off twice.
@@ -235,7 +235,7 @@ impl<T> Log<T> {
 
 impl<T: Clone> Log<T> {
     /// `None` if there is nothing to read yet.
-    #[inline]
+    #[inline(always)]
     pub(super) fn try_recv(&self, cursor: &mut Cursor<T>) -> Option<Result<T, RecvError>> {
         loop {
             // Read first, or the last value could be sent between the two.
@@ -258,7 +258,7 @@ impl<T: Clone> Log<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn poll_recv(
         mut place: Place<'_, Self>,
         cursor: &mut Cursor<T>,
@@ -270,10 +270,16 @@ impl<T: Clone> Log<T> {
             return Poll::Ready(result);
         }
         let next = cursor.next;
-        ready!(place.lock_or_join(waker, next, |_| log.end() == next
-            && log.senders.strong() > 0));
+        let must_wait = move |_: &_| log.end() == next && log.senders.strong() > 0;
+        ready!(place.lock_or_join(waker, next, must_wait));
+        log.poll_after_race(cursor, waker)
+    }
+
+    /// Follows a send or a close that came just as the receiver was about to wait.
+    #[cold]
+    fn poll_after_race(&self, cursor: &mut Cursor<T>, waker: &Waker) -> Poll<Result<T, RecvError>> {
         // Only a value that this thread is already cloning can still be out of reach.
-        log.try_recv(cursor).map(Poll::Ready).unwrap_or_else(|| {
+        self.try_recv(cursor).map(Poll::Ready).unwrap_or_else(|| {
             waker.wake_by_ref();
             Poll::Pending
         })

@@ -28,8 +28,9 @@ use std::sync::Arc;
 
 use self::error::{RecvError, SendError, TryRecvError};
 use self::log::{Cursor, Log};
+use super::base::blocking::block_on;
 use super::base::senders::{HasSenders, Strong, weak_sender};
-use super::base::wait::{block_on, wait};
+use super::base::wait::wait;
 use super::base::wait_list::Waiter;
 use crate::engine::waiting::Wait;
 
@@ -168,9 +169,12 @@ impl<T: Clone> Receiver<T> {
     #[inline]
     pub fn recv(&mut self) -> impl Future<Output = Result<T, RecvError>> {
         let cursor = &mut self.cursor;
-        wait(Wait::Channel, Waiter::new(&*self.log), |waiter, waker| {
-            Log::poll_recv(waiter.place(), cursor, waker)
-        })
+        wait(
+            Wait::Channel,
+            Waiter::new(&*self.log),
+            #[inline(always)]
+            |waiter, waker| Log::poll_recv(waiter.place(), cursor, waker),
+        )
     }
 
     /// Takes the next value if it has been sent.

@@ -5,10 +5,11 @@
 //! another receiver, is turned away rather than left to deadlock.
 
 use std::ptr;
+use std::sync::Arc;
 
 use crate::engine::sys::sync::atomic::AtomicUsize;
 use crate::engine::sys::sync::atomic::Ordering::Relaxed;
-use crate::engine::sys::sync::thread_local;
+use crate::engine::sys::sync::{const_unless_modelled, thread_local};
 use crate::engine::sys::{ShortGuard, ShortLock};
 
 /// Both atomics are written under `value`'s lock, and are only hints to those who lack it.
@@ -36,12 +37,23 @@ fn this_thread() -> usize {
 }
 
 impl<T> Slot<T> {
-    pub(super) fn empty() -> Self {
-        Self {
-            value: ShortLock::new(None),
-            unread: AtomicUsize::new(0),
-            cloner: AtomicUsize::new(0),
+    const_unless_modelled! {
+        const fn empty() -> Self {
+            Self {
+                value: ShortLock::new(None),
+                unread: AtomicUsize::new(0),
+                cloner: AtomicUsize::new(0),
+            }
         }
+    }
+
+    pub(super) fn page(len: u64) -> Arc<[Self]> {
+        // A constant is written in place, where a value is built and copied ("broadcast alone").
+        #[cfg(not(all(test, fusee_loom)))]
+        let empty = |_| const { Self::empty() };
+        #[cfg(all(test, fusee_loom))]
+        let empty = |_| Self::empty();
+        (0..len as usize).map(empty).collect()
     }
 
     /// Once, before any receiver knows of the slot.
@@ -65,7 +77,7 @@ impl<T> Slot<T> {
     }
 
     /// Counts one receiver off, and shows it the value. The last one drops the value too.
-    #[inline]
+    #[inline(always)]
     pub(super) fn read<R>(&self, look: impl FnOnce(&T) -> R) -> Result<R, Miss> {
         let mut guard = self.lock().ok_or(Miss::Reentered)?;
         let value = guard.as_ref().ok_or(Miss::Evicted)?;

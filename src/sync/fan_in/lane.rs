@@ -1,74 +1,31 @@
-//! One lane: a single-producer ring, and the protocol by which its two ends wake each other.
+//! One lane: a ring under a short lock, which only its producer and the receiver ever take.
 //!
-//! The ends share a word of flags. While values flow they only read it.
-//!
-//! | Flag | Means | Set by | Cleared by |
-//! |---|---|---|---|
-//! | `LISTED` | the receiver will visit this lane | either; whoever sets it queues the lane | the outlet, on finding the ring empty |
-//! | `WAITING` | the sender wants to hear of room | the inlet, on finding the ring full | the outlet, which then wakes it |
-//! | `SENDER_GONE` | nothing more will be pushed | the inlet's drop | never |
-//! | `RECEIVER_GONE` | nothing more will be received | `Outlet::close` | never |
-//!
-//! Two races would lose a wake-up. In each, both ends write one thing and then read the other:
-//!
-//! | Race | Inlet | Outlet | Model |
-//! |---|---|---|---|
-//! | a value | pushes, reads `LISTED` | clears `LISTED`, reads the ring | `no_value_is_stranded` |
-//! | room | sets `WAITING`, reads the ring | pops, reads `WAITING` | `no_sender_is_stranded` |
-//!
-//! If both reads were stale, each end would leave the work to the other. A `SeqCst` fence between
-//! the write and the read, on both sides, makes at least one of them see the other's write.
+//! A lane is *listed* while the receiver is sure to visit it. Whoever gives an unlisted lane news, a
+//! value or the sender's drop, lists it and queues it. The receiver unlists it in the hold that finds
+//! it empty, so no news is missed.
 
+use std::collections::VecDeque;
+use std::mem;
 use std::sync::Arc;
-use std::task::Waker;
+use std::task::{Poll, Waker};
 
 use crossbeam_utils::CachePadded;
-#[cfg(not(all(test, fusee_loom)))]
-use rtrb as ring;
 
 use super::TrySendError;
-#[cfg(all(test, fusee_loom))]
-use super::models::ring;
 use crate::engine::contain::contain;
 use crate::engine::ready_list::ReadyList;
-use crate::engine::sys::sync::Mutex;
-use crate::engine::sys::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
-use crate::engine::sys::sync::atomic::{AtomicU8, fence};
+use crate::engine::sys::{ShortGuard, ShortLock};
+use crate::sync::base::parking::{Verdict, lock_or_park};
 
-const LISTED: u8 = 1;
-const WAITING: u8 = 2;
-const SENDER_GONE: u8 = 4;
-const RECEIVER_GONE: u8 = 8;
+type Lane<T> = Arc<CachePadded<ShortLock<State<T>>>>;
 
-#[derive(Default)]
-struct Signals {
-    /// Every change is `AcqRel` and pairs with the other end's: it publishes the last pushes with
-    /// `SENDER_GONE`, and the waker with `WAITING`.
-    flags: AtomicU8,
-    sender: Mutex<Option<Waker>>,
-}
-
-impl Signals {
-    /// Sets `flags`, and gives those from before.
-    fn set(&self, flags: u8) -> u8 {
-        self.flags.fetch_or(flags, AcqRel)
-    }
-
-    /// Clears `flags`, and gives those from before.
-    fn clear(&self, flags: u8) -> u8 {
-        self.flags.fetch_and(!flags, AcqRel)
-    }
-
-    /// Gives the old waker back, to be woken or dropped outside the lock.
-    fn replace_sender(&self, waker: Option<Waker>) -> Option<Waker> {
-        std::mem::replace(&mut *self.sender.lock(), waker)
-    }
-
-    fn wake_sender(&self) {
-        if let Some(sender) = self.replace_sender(None) {
-            contain(|| sender.wake());
-        }
-    }
+struct State<T> {
+    /// Allocated in full at the start, and never pushed beyond that.
+    ring: VecDeque<T>,
+    sender: Option<Waker>,
+    is_listed: bool,
+    is_sender_gone: bool,
+    is_receiver_gone: bool,
 }
 
 /// The two ends of lane number `index`, which announces itself on `ready`.
@@ -77,74 +34,74 @@ pub(super) fn lane<T>(
     capacity: usize,
     ready: &Arc<ReadyList>,
 ) -> (Inlet<T>, Outlet<T>) {
-    let (producer, consumer) = ring::RingBuffer::new(capacity);
-    let signals = Arc::new(CachePadded::<Signals>::default());
+    let lane = Arc::new(CachePadded::new(ShortLock::new(State {
+        ring: VecDeque::with_capacity(capacity),
+        sender: None,
+        is_listed: false,
+        is_sender_gone: false,
+        is_receiver_gone: false,
+    })));
     let inlet = Inlet {
-        ring: producer.into(),
-        signals: signals.clone(),
+        lane: lane.clone(),
         ready: ready.clone(),
         index,
+        capacity,
+        has_room: true,
     };
-    (
-        inlet,
-        Outlet {
-            ring: consumer.into(),
-            signals,
-        },
-    )
+    (inlet, Outlet(lane))
 }
-
-/// Makes an end of the ring `Sync`. It is reached by `get_mut` alone, and never locked.
-type Exclusive<T> = parking_lot::Mutex<T>;
 
 /// The sender's end.
 pub(super) struct Inlet<T> {
-    ring: Exclusive<ring::Producer<T>>,
-    signals: Arc<CachePadded<Signals>>,
+    lane: Lane<T>,
     ready: Arc<ReadyList>,
     index: usize,
+    capacity: usize,
+    /// Whether the last push left room. Only a push takes any, so a true value needs no second look.
+    has_room: bool,
 }
 
 impl<T> Inlet<T> {
     #[inline]
     pub(super) fn push(&mut self, value: T) -> Result<(), TrySendError<T>> {
-        if self.is_closed() {
+        let mut lane = self.lane.lock();
+        if lane.is_receiver_gone {
             return Err(TrySendError::Closed(value));
         }
-        if let Err(ring::PushError::Full(value)) = self.ring.get_mut().push(value) {
+        if lane.ring.len() == self.capacity {
             return Err(TrySendError::Full(value));
         }
-        // Pairs with the fence in `Outlet::end_turn`, and orders the load.
-        fence(SeqCst);
-        if self.signals.flags.load(Relaxed) & LISTED == 0 {
-            self.list(0);
-        }
+        lane.ring.push_back(value);
+        self.has_room = lane.ring.len() < self.capacity;
+        self.announce(lane);
         Ok(())
     }
 
-    /// Whether `push` would give anything but `Full`. If not, `sender` is woken when it would.
+    /// Waits until `push` would give anything but `Full`.
     #[inline]
-    pub(super) fn is_ready_or_wait(&mut self, sender: &Waker) -> bool {
-        !self.ring.get_mut().is_full() || self.wait_for_room(sender)
+    pub(super) fn poll_ready(&self, waker: &Waker) -> Poll<()> {
+        if self.has_room {
+            return Poll::Ready(());
+        }
+        // The receiver empties the ring as it goes.
+        lock_or_park(
+            waker,
+            || self.lane.lock(),
+            |lane| Verdict::of(lane.ring.len() < self.capacity, &lane.sender, waker),
+            |lane, waker| lane.sender.replace(waker),
+        )
+        .map(drop)
     }
 
-    #[inline]
     pub(super) fn is_closed(&self) -> bool {
-        // Pairs with `Outlet::close`.
-        self.signals.flags.load(Acquire) & RECEIVER_GONE != 0
+        self.lane.lock().is_receiver_gone
     }
 
-    fn wait_for_room(&mut self, sender: &Waker) -> bool {
-        drop(self.signals.replace_sender(Some(sender.clone())));
-        let flags = self.signals.set(WAITING);
-        // Pairs with the fence in `Outlet::announce_room`.
-        fence(SeqCst);
-        flags & RECEIVER_GONE != 0 || !self.ring.get_mut().is_full()
-    }
-
-    /// Sets `LISTED` and `other_flags`, and queues the lane unless it already is.
-    fn list(&self, other_flags: u8) {
-        if self.signals.set(LISTED | other_flags) & LISTED == 0 {
+    /// Ends the hold, and queues the lane unless it is listed.
+    #[inline]
+    fn announce(&self, mut lane: ShortGuard<'_, State<T>>) {
+        if !mem::replace(&mut lane.is_listed, true) {
+            drop(lane);
             self.ready.push(self.index);
         }
     }
@@ -152,16 +109,15 @@ impl<T> Inlet<T> {
 
 impl<T> Drop for Inlet<T> {
     fn drop(&mut self) {
-        self.list(SENDER_GONE);
-        drop(self.signals.replace_sender(None));
+        let mut lane = self.lane.lock();
+        lane.is_sender_gone = true;
+        let _waker = lane.sender.take();
+        self.announce(lane);
     }
 }
 
 /// The receiver's end.
-pub(super) struct Outlet<T> {
-    ring: Exclusive<ring::Consumer<T>>,
-    signals: Arc<CachePadded<Signals>>,
-}
+pub(super) struct Outlet<T>(Lane<T>);
 
 /// What the receiver does with a lane after its turn.
 pub(super) enum AfterTurn {
@@ -174,44 +130,35 @@ pub(super) enum AfterTurn {
 }
 
 impl<T> Outlet<T> {
-    pub(super) fn len(&mut self) -> usize {
-        self.ring.get_mut().slots()
+    pub(super) fn len(&self) -> usize {
+        self.0.lock().ring.len()
     }
 
-    /// Takes the oldest value. The caller then calls `announce_room`, once for a run of pops.
+    /// Lets `remove` make room in the ring, under the lock, and tells the sender.
     #[inline]
-    pub(super) fn pop(&mut self) -> Option<T> {
-        self.ring.get_mut().pop().ok()
+    pub(super) fn take<R>(&self, remove: impl FnOnce(&mut VecDeque<T>) -> R) -> R {
+        let mut lane = self.0.lock();
+        let (removed, sender) = (remove(&mut lane.ring), lane.sender.take());
+        drop(lane);
+        if let Some(sender) = sender {
+            contain(|| sender.wake());
+        }
+        removed
     }
 
-    #[inline]
-    pub(super) fn announce_room(&self) {
-        // Pairs with the fence in `Inlet::wait_for_room`, and orders the load.
-        fence(SeqCst);
-        if self.signals.flags.load(Relaxed) & WAITING != 0 {
-            self.signals.clear(WAITING);
-            self.signals.wake_sender();
-        }
-    }
-
-    pub(super) fn end_turn(&mut self) -> AfterTurn {
-        if self.len() > 0 {
-            return AfterTurn::Requeue;
-        }
-        let flags = self.signals.clear(LISTED);
-        // Pairs with the fence in `Inlet::push`.
-        fence(SeqCst);
-        match self.len() {
-            0 if flags & SENDER_GONE != 0 => AfterTurn::Retire,
-            1.. if self.signals.set(LISTED) & LISTED == 0 => AfterTurn::Requeue,
-            _ => AfterTurn::Leave,
+    pub(super) fn end_turn(&self) -> AfterTurn {
+        let mut lane = self.0.lock();
+        lane.is_listed = !lane.ring.is_empty();
+        match (lane.is_listed, lane.is_sender_gone) {
+            (true, _) => AfterTurn::Requeue,
+            (false, false) => AfterTurn::Leave,
+            (false, true) => AfterTurn::Retire,
         }
     }
 
-    /// Refuses further values, and tells a waiting sender so.
-    pub(super) fn close(&self) {
-        if self.signals.set(RECEIVER_GONE) & WAITING != 0 {
-            self.signals.wake_sender();
-        }
+    /// Refuses further values, and gives those that were never received.
+    pub(super) fn close(&self) -> VecDeque<T> {
+        self.0.lock().is_receiver_gone = true;
+        self.take(mem::take)
     }
 }

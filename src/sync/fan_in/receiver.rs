@@ -10,6 +10,7 @@ use super::TryRecvError;
 use super::lane::{AfterTurn, Outlet};
 use crate::engine::budget;
 use crate::engine::ready_list::ReadyList;
+use crate::engine::waiting::{self, Wait};
 
 /// The most values that a lane gives in a row while others wait. Taking several lets its sender
 /// refill in one wake-up.
@@ -21,7 +22,6 @@ const LONGEST_TURN: usize = 64;
 /// becomes ready waits for at most one turn of each other lane.
 ///
 /// Dropping the receiver drops the values not yet received, and hands waiting senders theirs back.
-/// A value that is being sent at that moment may be dropped with its sender instead.
 ///
 /// ```
 /// # #[fusee::main(flavor = "current_thread")] async fn main() {
@@ -68,14 +68,15 @@ impl<T> Receiver<T> {
     /// # Cancel safety
     ///
     /// A cancelled call has taken no value.
-    pub async fn recv(&mut self) -> Option<T> {
-        poll_fn(|cx| self.poll_recv(cx)).await
+    pub fn recv(&mut self) -> impl Future<Output = Option<T>> {
+        waiting::on(Wait::Channel, poll_fn(|cx| self.poll_recv(cx)))
     }
 
     /// Polls [`recv`](Self::recv). Only the waker of the latest call is woken.
     #[inline]
+    #[track_caller]
     pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<T>> {
-        ready!(self.poll_turn_or_end(cx));
+        ready!(waiting::noted(Wait::Channel, self.poll_turn_or_end(cx)));
         Poll::Ready(self.try_recv().ok())
     }
 
@@ -92,9 +93,9 @@ impl<T> Receiver<T> {
                 _ => TryRecvError::Empty,
             });
         }
-        let value = self.pop();
+        let value = self.outlets[self.current].take(VecDeque::pop_front);
         self.took(1);
-        Ok(value)
+        Ok(value.expect("a turn covers only values that are in the ring"))
     }
 
     /// Waits for a value, and appends up to `limit` of those at hand, from any lanes, to `buffer`.
@@ -113,10 +114,13 @@ impl<T> Receiver<T> {
             limit > 0,
             "`recv_many` has a limit of zero: ask for at least one value"
         );
-        poll_fn(move |cx| {
-            self.poll_turn_or_end(cx)
-                .map(|()| self.take_many(buffer, limit))
-        })
+        waiting::on(
+            Wait::Channel,
+            poll_fn(move |cx| {
+                self.poll_turn_or_end(cx)
+                    .map(|()| self.take_many(buffer, limit))
+            }),
+        )
     }
 
     fn take_many(&mut self, buffer: &mut Vec<T>, limit: usize) -> usize {
@@ -125,7 +129,8 @@ impl<T> Receiver<T> {
         let mut taken = 0;
         while taken < limit && self.has_turn() {
             let count = self.turn_left.min(limit - taken);
-            buffer.extend((0..count).map(|_| self.pop()));
+            buffer.reserve(count);
+            self.outlets[self.current].take(|ring| buffer.extend(ring.drain(..count)));
             self.took(count);
             taken += count;
         }
@@ -164,16 +169,7 @@ impl<T> Receiver<T> {
     }
 
     #[inline]
-    fn pop(&mut self) -> T {
-        self.outlets[self.current]
-            .pop()
-            .expect("a turn covers only values that are in the ring")
-    }
-
-    /// Follows `count` calls of `pop`.
-    #[inline]
     fn took(&mut self, count: usize) {
-        self.outlets[self.current].announce_room();
         self.turn_left -= count;
         if self.turn_left == 0 {
             self.end_turn();
@@ -196,11 +192,8 @@ impl<T> Receiver<T> {
 impl<T> Drop for Receiver<T> {
     fn drop(&mut self) {
         // Every sender hears before any value's destructor runs, in case one panics.
-        self.outlets.iter().for_each(Outlet::close);
+        let _unreceived: Vec<_> = self.outlets.iter().map(Outlet::close).collect();
         self.ready.forget_consumer();
-        for outlet in &mut self.outlets {
-            while outlet.pop().is_some() {}
-        }
     }
 }
 

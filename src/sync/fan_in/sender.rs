@@ -7,6 +7,7 @@ use std::task::{Context, Poll, ready};
 use super::lane::Inlet;
 use super::{SendError, TrySendError};
 use crate::engine::budget;
+use crate::engine::waiting::{self, Wait};
 
 /// Sends into one lane of a [`fan_in`](super::fan_in()).
 ///
@@ -43,10 +44,12 @@ impl<T> Sender<T> {
     ///
     /// A cancelled call has sent nothing, and drops `value`. To keep the value, wait with
     /// [`ready`](Self::ready) and then call [`try_send`](Self::try_send).
-    pub async fn send(&mut self, value: T) -> Result<(), SendError<T>> {
-        poll_fn(|cx| self.poll_room_or_closed(cx)).await;
-        self.try_send(value)
-            .map_err(|closed| SendError(closed.into_inner()))
+    pub fn send(&mut self, value: T) -> impl Future<Output = Result<(), SendError<T>>> {
+        waiting::on(Wait::Channel, async move {
+            poll_fn(|cx| self.poll_room_or_closed(cx)).await;
+            self.try_send(value)
+                .map_err(|closed| SendError(closed.into_inner()))
+        })
     }
 
     /// Puts `value` in this lane if there is room. It needs no runtime.
@@ -69,13 +72,14 @@ impl<T> Sender<T> {
     /// # Cancel safety
     ///
     /// Cancelling has no effect.
-    pub async fn ready(&mut self) -> Result<(), SendError<()>> {
-        poll_fn(|cx| self.poll_ready(cx)).await
+    pub fn ready(&mut self) -> impl Future<Output = Result<(), SendError<()>>> {
+        waiting::on(Wait::Channel, poll_fn(|cx| self.poll_ready(cx)))
     }
 
     /// Polls [`ready`](Self::ready). Only the waker of the latest call is woken.
+    #[track_caller]
     pub fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendError<()>>> {
-        ready!(self.poll_room_or_closed(cx));
+        ready!(waiting::noted(Wait::Channel, self.poll_room_or_closed(cx)));
         Poll::Ready(if self.is_closed() {
             Err(SendError(()))
         } else {
@@ -90,9 +94,7 @@ impl<T> Sender<T> {
 
     #[inline]
     fn poll_room_or_closed(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        if !self.inlet.is_ready_or_wait(cx.waker()) {
-            return Poll::Pending;
-        }
+        ready!(self.inlet.poll_ready(cx.waker()));
         ready!(budget::poll_proceed(cx)).made_progress();
         Poll::Ready(())
     }

@@ -6,6 +6,7 @@ use std::cell::UnsafeCell;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::panic::RefUnwindSafe;
 use std::ptr::NonNull;
 
 use crate::engine::sys::sync::const_unless_modelled;
@@ -119,6 +120,9 @@ pub(super) struct Writing<H: Deref<Target: Lender>, U: ?Sized> {
 unsafe impl<H: Deref<Target: Lender> + Send, U: ?Sized + Send> Send for Writing<H, U> {}
 // SAFETY: as above.
 unsafe impl<H: Deref<Target: Lender> + Sync, U: ?Sized + Sync> Sync for Writing<H, U> {}
+
+// A shared guard reaches only `U`, as a `&U` does.
+impl<H: Deref<Target: Lender>, U: ?Sized + RefUnwindSafe> RefUnwindSafe for Writing<H, U> {}
 
 impl<H: Deref<Target: Guarded<Value = T>>, T: ?Sized> Reading<H, T> {
     #[inline]

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::access::{Lock, TryLockError, Writing, debug_lock, guard_traits, map_methods, mapped};
 use crate::engine::sys::sync::const_unless_modelled;
+use crate::sync::base::blocking::block_on;
 use crate::sync::base::pool::Pool;
-use crate::sync::base::wait::block_on;
 
 /// A lock whose guard can be held across an `.await`, and which tasks get in the order they asked.
 ///
@@ -124,7 +124,9 @@ impl<'a, T: ?Sized> MutexGuard<'a, T> {
         Self(access)
     }
 
-    map_methods!(<V, F> (mut) T => MappedMutexGuard<'a, V>, |part| MappedMutexGuard(part.erase()));
+    map_methods!(<V, F> (mut) T => MappedMutexGuard<'a, V>, |part| {
+        MappedMutexGuard::new(part.erase())
+    });
 
     /// The mutex that is locked.
     pub fn mutex(this: &Self) -> &'a Mutex<T> {
@@ -135,14 +137,14 @@ impl<'a, T: ?Sized> MutexGuard<'a, T> {
 /// Part of the value of a locked [`Mutex`]. Dropping it unlocks.
 #[must_use = "the mutex is unlocked as soon as the guard is dropped"]
 #[clippy::has_significant_drop]
-pub struct MappedMutexGuard<'a, T: ?Sized>(Writing<&'a Pool, T>);
+pub struct MappedMutexGuard<'a, T: ?Sized>(Writing<&'a Pool, T>, PhantomData<&'a mut T>);
 
 impl<'a, T: ?Sized> MappedMutexGuard<'a, T> {
     fn new(access: Writing<&'a Pool, T>) -> Self {
-        Self(access)
+        Self(access, PhantomData)
     }
 
-    map_methods!(<V, F> (mut) T => MappedMutexGuard<'a, V>, MappedMutexGuard);
+    map_methods!(<V, F> (mut) T => MappedMutexGuard<'a, V>, MappedMutexGuard::new);
 }
 
 /// The value of a locked [`Mutex`] in an `Arc`. Dropping it unlocks.

@@ -43,15 +43,15 @@ macro_rules! downgrade_methods {
 /// Shared access to the value of a [`RwLock`], or to part of it. Dropping it unlocks.
 #[must_use = "the lock is released as soon as the guard is dropped"]
 #[clippy::has_significant_drop]
-pub struct RwLockReadGuard<'a, T: ?Sized>(Reading<&'a Pool, T>);
+pub struct RwLockReadGuard<'a, T: ?Sized>(Reading<&'a Pool, T>, PhantomData<&'a T>);
 
 impl<'a, T: ?Sized> RwLockReadGuard<'a, T> {
     #[inline]
     pub(super) fn new(access: Reading<&'a Pool, T>) -> Self {
-        Self(access)
+        Self(access, PhantomData)
     }
 
-    map_methods!(<F, V> () T => RwLockReadGuard<'a, V>, RwLockReadGuard);
+    map_methods!(<F, V> () T => RwLockReadGuard<'a, V>, RwLockReadGuard::new);
 }
 
 /// Exclusive access to the value of a [`RwLock`]. Dropping it unlocks.
@@ -70,7 +70,7 @@ impl<'a, T: ?Sized> RwLockWriteGuard<'a, T> {
     });
 
     downgrade_methods!(RwLockReadGuard<'a, T>, RwLockReadGuard<'a, V>, |part| {
-        RwLockReadGuard(part.erase())
+        RwLockReadGuard::new(part.erase())
     });
 
     /// Makes a mapped guard of the whole value.
@@ -81,7 +81,7 @@ impl<'a, T: ?Sized> RwLockWriteGuard<'a, T> {
 
 /// Exclusive access to part of the value of a [`RwLock`]. Dropping it unlocks.
 #[clippy::has_significant_drop]
-pub struct RwLockMappedWriteGuard<'a, T: ?Sized>(Writing<&'a Pool, T>, LikeTheLock<T>);
+pub struct RwLockMappedWriteGuard<'a, T: ?Sized>(Writing<&'a Pool, T>, LikeTheLock<&'a mut T>);
 
 impl<'a, T: ?Sized> RwLockMappedWriteGuard<'a, T> {
     fn new(access: Writing<&'a Pool, T>) -> Self {

@@ -8,7 +8,7 @@ use super::rw_guards::{
     OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLockReadGuard, RwLockWriteGuard,
 };
 use crate::engine::sys::sync::const_unless_modelled;
-use crate::sync::base::wait::block_on;
+use crate::sync::base::blocking::block_on;
 
 const MOST_READERS: u32 = u32::MAX >> 3;
 

@@ -9,9 +9,9 @@ use pin_project_lite::pin_project;
 use super::error::{SendError, SendTimeoutError, TrySendError};
 use super::permit::{OwnedPermit, Permit, PermitIterator};
 use super::shared::{Channel, refused};
+use crate::sync::base::blocking::block_on;
 use crate::sync::base::pool::{Claim, request, take};
 use crate::sync::base::senders::{HasSenders, Strong, weak_sender};
-use crate::sync::base::wait::block_on;
 use crate::sync::base::wait_list::FINISHED;
 use crate::time::{self, Timeout};
 
