@@ -4,7 +4,7 @@ import json
 import shutil
 
 import probes
-from packages import SCRATCH, TOKIO, configure, published, run, write
+from packages import ROOT, SCRATCH, TOKIO, configure, published, run, write
 from signatures import Docs
 
 MANIFEST = f"""\
@@ -43,8 +43,18 @@ def complaints(codes: dict[str, str], on_tokio: bool, level: str) -> dict[str, s
     return found
 
 
+def check_expectations() -> None:
+    """Runs on Tokio those of fusee's tests that say what Tokio does."""
+    place = SCRATCH / "api/expectations"
+    modules = [f"#[path = {json.dumps(str(ROOT / f'tests/surface/{name}.rs'))}] mod {name};" for name in ("errors", "types")]
+    write(place / "src/main.rs", f"extern crate tokio as fusee; {''.join(modules)} fn main() {{}}")
+    configure(place, MANIFEST, on_tokio=True)
+    run(place, "cargo", "test")
+
+
 def failures() -> list[str]:
     """What holds on Tokio and not on fusee."""
+    check_expectations()
     codes = dict(probes.of_crate(tokio_docs()))
     refused, refused_by_fusee = complaints(codes, True, "error"), complaints(codes, False, "error")
     # Lints run only in a crate that has no errors.

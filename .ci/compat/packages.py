@@ -16,7 +16,7 @@ ENVIRONMENT = os.environ | {"CARGO_TARGET_DIR": str(SCRATCH / "target"), "CARGO_
 def run(place: Path, *command: str, check: bool = True) -> subprocess.CompletedProcess[str]:
     done = subprocess.run(command, cwd=place, env=ENVIRONMENT, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if check and done.returncode:
-        sys.exit(done.stderr)
+        sys.exit(done.stdout + done.stderr)
     return done
 
 

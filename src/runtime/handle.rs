@@ -200,7 +200,6 @@ impl fmt::Display for Id {
 }
 
 /// The thread is in no runtime. See [`Handle::try_current`].
-#[derive(Debug)]
 pub struct TryCurrentError(());
 
 impl TryCurrentError {
@@ -220,6 +219,12 @@ impl fmt::Display for TryCurrentError {
         f.write_str(
             "there is no reactor running, must be called from the context of a Tokio 1.x runtime",
         )
+    }
+}
+
+impl fmt::Debug for TryCurrentError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("TryCurrentError { kind: NoContext }")
     }
 }
 

@@ -19,17 +19,28 @@ pub struct JoinError {
     id: Id,
     /// The lock only makes the payload `Sync`.
     panic: Option<Mutex<Box<dyn Any + Send>>>,
+    /// There it displays with no id or message, as Tokio's does.
+    is_in_io_error: bool,
 }
 
 impl JoinError {
     pub(super) fn new(id: Id, failure: Failure) -> Self {
-        match failure {
-            Failure::Cancelled => Self { id, panic: None },
-            Failure::Panicked(payload) => Self {
-                id,
-                panic: Some(Mutex::new(payload)),
-            },
+        let panic = match failure {
+            Failure::Cancelled => None,
+            Failure::Panicked(payload) => Some(Mutex::new(payload)),
+        };
+        Self {
+            id,
+            panic,
+            is_in_io_error: false,
         }
+    }
+
+    /// The panic's payload, if that is text.
+    fn message(&self) -> Option<String> {
+        let payload = self.panic.as_ref()?.lock();
+        let literal = || payload.downcast_ref::<&str>().map(ToString::to_string);
+        payload.downcast_ref().cloned().or_else(literal)
     }
 
     /// Whether the task was aborted, or its runtime shut down.
@@ -72,26 +83,34 @@ impl JoinError {
 
 impl fmt::Display for JoinError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(payload) = self.panic.as_ref().map(Mutex::lock) else {
-            return write!(f, "task {} was cancelled", self.id);
+        let fate = if self.is_panic() {
+            "panicked"
+        } else {
+            "was cancelled"
         };
-        write!(f, "task {} panicked", self.id)?;
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        text.or_else(|| payload.downcast_ref().copied())
-            .map_or(Ok(()), |text: &str| write!(f, ": {text}"))
+        match (self.is_in_io_error, self.message()) {
+            (true, _) => write!(f, "task {fate}"),
+            (false, None) => write!(f, "task {} {fate}", self.id),
+            (false, Some(text)) => write!(f, "task {} {fate} with message {text:?}", self.id),
+        }
     }
 }
 
 impl fmt::Debug for JoinError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "JoinError({self})")
+        match self.message() {
+            Some(text) => write!(f, "JoinError::Panic({:?}, {text:?}, ...)", self.id),
+            None if self.is_panic() => write!(f, "JoinError::Panic({:?}, ...)", self.id),
+            None => write!(f, "JoinError::Cancelled({:?})", self.id),
+        }
     }
 }
 
 impl error::Error for JoinError {}
 
 impl From<JoinError> for io::Error {
-    fn from(error: JoinError) -> io::Error {
+    fn from(mut error: JoinError) -> io::Error {
+        error.is_in_io_error = true;
         io::Error::other(error)
     }
 }

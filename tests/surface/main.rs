@@ -5,6 +5,7 @@ mod polling;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod errors;
 mod interval;
 mod join_set;
 mod macros;
@@ -12,4 +13,4 @@ mod seeds;
 mod select;
 mod shuffled_sync;
 mod task_local;
-mod unwind_safety;
+mod types;
