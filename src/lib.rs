@@ -20,13 +20,12 @@
 
 #![deny(unsafe_code)]
 
-#[doc(hidden)]
-#[path = "macros/mod.rs"]
-pub mod __private;
 mod engine;
 pub mod fs;
 pub mod interop;
 pub mod io;
+#[doc(hidden)]
+pub mod macros;
 pub mod net;
 pub mod process;
 pub mod runtime;

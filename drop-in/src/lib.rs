@@ -12,4 +12,4 @@
 
 pub use fusee::*;
 // These expand to `tokio::`, the only name that a library has for the runtime.
-pub use fusee::__private::{tokio_main as main, tokio_test as test};
+pub use fusee::macros::{tokio_main as main, tokio_test as test};

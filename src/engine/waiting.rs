@@ -147,7 +147,7 @@ pub(crate) fn last() -> Note {
 #[inline]
 pub(crate) fn give_way(waker: &Waker) {
     GAVE_WAY.set(true);
-    waker.wake_by_ref();
+    super::contain::contain(|| waker.wake_by_ref());
 }
 
 /// Whether [`give_way`] has been called since the last time that this was.

@@ -71,13 +71,13 @@ macro_rules! __join {
         $crate::__join!($kind $order $count + 1, [$($named)* (joined $count, $future)] $($rest)*)
     };
     ($kind:ident $order:ident $count:expr, [$(($joined:ident $index:expr, $future:expr))*]) => {{
-        let futures = ($($crate::__private::Joined::$kind($future),)*);
+        let futures = ($($crate::macros::Joined::$kind($future),)*);
         let futures = ::core::pin::pin!(futures);
         // An output may be of a type that has no values.
         #[allow(unreachable_code)]
-        let join = $crate::__private::Join::new(
+        let join = $crate::macros::Join::new(
             futures,
-            $crate::__private::$order::<{ $count }>::START,
+            $crate::macros::$order::<{ $count }>::START,
             |futures, first, cx| {
                 // SAFETY: each future is pinned again at once.
                 let ($($joined,)*) = unsafe { futures.get_unchecked_mut() };

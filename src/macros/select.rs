@@ -162,13 +162,13 @@ macro_rules! __select {
         let mut winner = {
             let enabled = 0u64 $(| if true $(&& $condition)? { 1u64 << $index } else { 0u64 })+;
             // Literals and no call, so that the temporary of a `&mut future()` stays alive.
-            let awaitables = ($($crate::__private::Awaitable { value: $future },)+);
+            let awaitables = ($($crate::macros::Awaitable { value: $future },)+);
             let futures = ::core::pin::pin!((
                 $(::core::future::IntoFuture::into_future(awaitables.$index.value),)+
             ));
             // An output may be of a type that has no values.
             #[allow(unreachable_code)]
-            let select = $crate::__private::Select::<_, _, { [$($index),+].len() }, $biased>::new(
+            let select = $crate::macros::Select::<_, _, { [$($index),+].len() }, $biased>::new(
                 futures,
                 enabled,
                 |futures, branch, cx| match branch {

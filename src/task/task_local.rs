@@ -30,8 +30,8 @@ macro_rules! task_local {
             $(#[$attribute])*
             $visibility static $name: $crate::task::LocalKey<$type> = {
                 ::std::thread_local! {
-                    static __CURRENT: $crate::__private::Current<$type> =
-                        const { $crate::__private::Current::NONE };
+                    static __CURRENT: $crate::macros::Current<$type> =
+                        const { $crate::macros::Current::NONE };
                 }
                 $crate::task::LocalKey::__new(__CURRENT)
             };
