@@ -8,7 +8,7 @@ pub mod coop;
 mod id;
 mod join_error;
 mod join_handle;
-mod join_set;
+pub mod join_set;
 mod limiter;
 mod local_set;
 mod spawn;

@@ -203,3 +203,12 @@ const _: () = {
     const fn is_send_sync_and_unpin<T: Send + Sync + Unpin>() {}
     is_send_sync_and_unpin::<JoinSet<(Cell<u8>, PhantomPinned)>>();
 };
+
+#[fusee::test]
+async fn a_built_task_has_its_name_and_is_in_the_set() {
+    let mut set = JoinSet::new();
+    set.build_task().name("upload").spawn(async { 1 }).unwrap();
+    let tasks = fusee::runtime::Handle::current().tasks().to_string();
+    assert!(tasks.contains("upload"), "{tasks}");
+    assert_eq!(set.join_all().await, [1]);
+}

@@ -1,7 +1,9 @@
 //! A set of tasks that are joined in the order they finish.
-//!
-//! Each task has a slot, and each slot a waker that puts its index on the set's ready list. A slot
-//! keeps its waker for the next task, so a set of steady size allocates nothing of its own.
+
+// Each task has a slot, and each slot a waker that puts its index on the set's ready list. A slot
+// keeps its waker for the next task, so a set of steady size allocates nothing of its own.
+
+mod builder;
 
 use std::collections::VecDeque;
 use std::future::poll_fn;
@@ -17,6 +19,8 @@ use crate::engine::budget;
 use crate::engine::ready_list::ReadyList;
 use crate::engine::waiting::{self, Wait};
 use crate::runtime::Handle;
+
+pub use builder::Builder;
 
 /// Tasks with one output type, joined in the order they finish.
 ///
