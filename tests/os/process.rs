@@ -171,3 +171,25 @@ fn many_children_on_many_workers_each_get_their_own_status() {
         })
     });
 }
+
+#[test]
+fn waits_for_a_child_or_a_file_are_listed_at_their_await() {
+    run(async {
+        let (_busy, mut child) = (crate::occupy_pool(), cat());
+        let _keep_open = child.stdin.take();
+        let first = line!() + 1;
+        fusee::spawn(async move { child.wait().await });
+        fusee::spawn(async { fusee::fs::metadata("/").await });
+        fusee::spawn(async { fusee::net::lookup_host("localhost:80").await.is_ok() });
+        fusee::task::yield_now().await;
+
+        let tasks = fusee::runtime::Handle::current().tasks();
+        let mut lines = Vec::new();
+        for task in tasks.iter() {
+            assert_eq!(task.waits_on(), Some(fusee::runtime::Wait::Io));
+            lines.extend(task.awaits_at().map(|at| (at.file(), at.line())));
+        }
+        lines.sort();
+        assert_eq!(lines, [0, 1, 2].map(|below| (file!(), first + below)));
+    });
+}
