@@ -34,6 +34,10 @@ pub(crate) struct Poller {
 }
 
 impl Poller {
+    /// Whether it can take two polls to see an event that is there. On Windows, watching a socket
+    /// for more cancels its request, which is made again only by the poll after the next.
+    pub(crate) const LAGS: bool = cfg!(windows);
+
     pub(crate) fn new(
         capacity: usize,
         busy_capacity: Option<usize>,

@@ -174,6 +174,11 @@ impl DriverGuard<'_> {
         ready: &mut Vec<Waker>,
     ) -> bool {
         let (io, now) = (self.io, real_now());
+        // A poll in between may have used up the wake that came with the request.
+        let is_wanted = io.is_wanted.load(Relaxed);
+        if is_wanted || (Poller::LAGS && deadline.is_some_and(|deadline| deadline <= now)) {
+            return self.catch_up(ready);
+        }
         io.waiting_since.store(now, Relaxed);
         let events = self.poller().wait(worker, now, deadline);
         io.waiting_since.store(NEVER, Relaxed);
@@ -187,6 +192,11 @@ impl DriverGuard<'_> {
 
     /// `now` was read before the call.
     pub(crate) fn poll(&mut self, now: Tick, ready: &mut Vec<Waker>) -> bool {
+        if Poller::LAGS {
+            let io = self.io;
+            io.events
+                .add(io.reactor.dispatch(self.poller().poll_now(), ready));
+        }
         self.io.dispatch(self.poller().poll_now(), now, ready)
     }
 
