@@ -19,7 +19,10 @@ fn files_and_directories_come_and_go() {
         );
         fs::create_dir_all(at("a/b")).await.unwrap();
         fs::write(at("a/one"), b"\xff\x00").await.unwrap();
-        assert_eq!(fs::copy(at("a/one"), at("a/two")).await.unwrap(), 2);
+        // Under Wine, std says that it copied nothing.
+        let length = std::fs::copy(at("a/one"), at("a/two")).unwrap();
+        std::fs::remove_file(at("a/two")).unwrap();
+        assert_eq!(fs::copy(at("a/one"), at("a/two")).await.unwrap(), length);
         fs::rename(at("a/two"), at("three")).await.unwrap();
         fs::hard_link(at("three"), at("four")).await.unwrap();
         fs::remove_file(at("three")).await.unwrap();

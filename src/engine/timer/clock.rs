@@ -44,8 +44,11 @@ pub(crate) fn real_now() -> Tick {
 #[inline]
 pub(super) fn instant_to_tick(instant: Instant) -> Tick {
     match instant.checked_duration_since(*START) {
-        Some(since) => START_TICK.saturating_add(nanos(since)),
-        None => START_TICK.saturating_sub(nanos(*START - instant)),
+        // On Windows an instant that is just before another is no time since it.
+        Some(since) if !cfg!(windows) || instant >= *START => {
+            START_TICK.saturating_add(nanos(since))
+        }
+        _ => START_TICK.saturating_sub(nanos(*START - instant)),
     }
 }
 
