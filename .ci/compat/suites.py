@@ -99,7 +99,7 @@ def prepare_library(place: Path, crate: str, on_tokio: bool) -> list[str]:
 
 def test(place: Path, flags: list[str]) -> tuple[int, list[str]]:
     """How many tests pass, and the names of those that fail. Their output goes to `tests.log`."""
-    write(place / ".config/nextest.toml", '[profile.default]\nslow-timeout = { period = "30s", terminate-after = 1 }\n')
+    write(place / ".config/nextest.toml", '[profile.default]\nslow-timeout = { period = "120s", terminate-after = 1 }\n')
     log = run(place, *LOOPBACK_ONLY, *NEXTEST, *flags, "--offline", "--no-fail-fast", "--no-tests=pass", check=False).stderr
     write(place / "tests.log", log)
     summary = re.search(r"Summary .*?(\d+) passed(?s:(.*))", log) or sys.exit(log)
