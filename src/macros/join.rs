@@ -83,9 +83,11 @@ macro_rules! __join {
                 let ($($joined,)*) = unsafe { futures.get_unchecked_mut() };
                 // SAFETY: the tuple is pinned, and nothing moves a future out of it.
                 $(let mut $joined = unsafe { ::core::pin::Pin::new_unchecked($joined) };)*
-                let (mut turn, mut is_pending) = (first, false);
-                for _ in 0usize..$count {
-                    $(if turn == $index {
+                let (mut has_wrapped, mut is_pending) = (false, false);
+                loop {
+                    $(if has_wrapped && first == $index {
+                        break;
+                    } else if has_wrapped || first <= $index {
                         match $joined.as_mut().poll($crate::__join!(@check $kind), cx) {
                             ::core::task::Poll::Ready(::core::result::Result::Ok(())) => {}
                             ::core::task::Poll::Ready(::core::result::Result::Err(error)) => {
@@ -94,7 +96,10 @@ macro_rules! __join {
                             ::core::task::Poll::Pending => is_pending = true,
                         }
                     })*
-                    turn = if turn + 1 == $count { 0 } else { turn + 1 };
+                    if has_wrapped || first == 0 {
+                        break;
+                    }
+                    has_wrapped = true;
                 }
                 if is_pending {
                     return ::core::task::Poll::Pending;

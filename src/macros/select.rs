@@ -163,9 +163,11 @@ macro_rules! __select {
             let enabled = 0u64 $(| if true $(&& $condition)? { 1u64 << $index } else { 0u64 })+;
             // Literals and no call, so that the temporary of a `&mut future()` stays alive.
             let awaitables = ($($crate::macros::Awaitable { value: $future },)+);
-            let futures = ::core::pin::pin!((
-                $(::core::future::IntoFuture::into_future(awaitables.$index.value),)+
-            ));
+            let futures = ::core::pin::pin!({
+                // Moved as a whole, or the caller's future would keep room for it.
+                let all = awaitables;
+                ($(::core::future::IntoFuture::into_future(all.$index.value),)+)
+            });
             // An output may be of a type that has no values.
             #[allow(unreachable_code)]
             let select = $crate::macros::Select::<_, _, { [$($index),+].len() }, $biased>::new(

@@ -129,6 +129,7 @@ impl<T: 'static> LocalKey<T> {
     /// # Errors
     ///
     /// Outside a scope of this key.
+    #[inline]
     pub fn try_with<F: FnOnce(&T) -> R, R>(&'static self, read: F) -> Result<R, AccessError> {
         let output = self
             .current
@@ -234,6 +235,7 @@ impl<T: 'static, F> TaskLocalFuture<T, F> {
 impl<T: 'static, F: Future> Future for TaskLocalFuture<T, F> {
     type Output = F::Output;
 
+    #[inline]
     #[track_caller]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let mut this = self.project();

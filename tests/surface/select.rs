@@ -200,7 +200,8 @@ async fn the_first_error_drops_the_rest_of_a_try_join() {
 
 #[test]
 fn a_macro_adds_at_most_three_words_to_its_futures() {
-    let big = || ready([0u64; 100]);
+    // With a destructor, for which the compiler is readier to keep a moved value's room.
+    let big = || ready((String::new(), [0u64; 100]));
     let limit = 2 * size_of_val(&big()) + 3 * size_of::<u64>();
     let selected = async move {
         select! { _ = big() => {}, _ = big() => {} }
