@@ -199,3 +199,23 @@ fn a_sleep_counts_from_exactly_its_call_however_many_are_made() {
         }
     });
 }
+
+#[test]
+fn a_light_load_s_sleepers_gather_in_one_wheel() {
+    const WORKERS: usize = 4;
+    with_each([workers(WORKERS)], |runtime| {
+        let on_every_worker = std::sync::Arc::new(std::sync::Barrier::new(WORKERS));
+        for length in (0..WORKERS as u64).map(|sleeper| millis(7 + 2 * sleeper)) {
+            let on_every_worker = on_every_worker.clone();
+            runtime.spawn(async move {
+                on_every_worker.wait();
+                loop {
+                    sleep(length).await;
+                }
+            });
+        }
+        let metrics = runtime.metrics();
+        let holds_all = |worker| metrics.worker_timers(worker).live() == WORKERS as u64;
+        eventually(|| (0..WORKERS).any(holds_all));
+    });
+}

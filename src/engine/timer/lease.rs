@@ -183,6 +183,14 @@ impl WheelRef {
         CURRENT.with(|current| current.replace(wheel))
     }
 
+    /// Makes this the thread's wheel, if the present one is of the same runtime.
+    #[inline]
+    pub(crate) fn switch_to(self) {
+        if Self::current().is_some_and(|current| current.runtime == self.runtime) {
+            Self::make_current(Some(self));
+        }
+    }
+
     /// This thread's wheel, if it belongs to the same runtime, or else this one.
     #[inline]
     pub(super) fn nearest(self) -> Self {

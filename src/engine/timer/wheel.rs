@@ -34,7 +34,7 @@ pub(super) const BATCH: usize = if cfg!(all(test, fusee_loom)) { 2 } else { 256 
 const CROWD: u32 = 4096;
 
 /// Up to this level, whose slots are 33 µs wide, a short slot is sorted where it is, for the row "CPU
-/// for each expiry". A wider one is better split, since a slot has only its least patient entry's slack.
+/// for each expiry". A wider one is better split, since a slot has only the least slack of its entries.
 const LAST_NARROW_LEVEL: usize = 3;
 /// Stands for the index of an entry that has no slot yet.
 const UNFILED: usize = LEVELS * RING;

@@ -35,6 +35,10 @@ impl Heartbeat {
         self.beat(NEVER);
     }
 
+    pub(crate) fn is_resting(&self) -> bool {
+        self.0.load(Relaxed) == NEVER
+    }
+
     fn is_before(&self, time: Tick) -> bool {
         self.0.load(Relaxed) < time
     }

@@ -145,7 +145,8 @@ impl Schedule {
         }
     }
 
-    /// The last worker parks, until `deadline`. Setting the alarm for then saves starting it then.
+    /// The last worker parks, until `deadline`. Setting the alarm for then saves starting it then,
+    /// for the row of idle CPU with 24 tasks.
     fn all_parked(&mut self, now: Tick, deadline: Option<Tick>) {
         if self.is_frequent {
             return;

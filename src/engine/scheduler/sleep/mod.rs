@@ -2,6 +2,7 @@
 
 mod alarm;
 mod driver;
+mod gathering;
 mod idle;
 mod parker;
 mod parking;

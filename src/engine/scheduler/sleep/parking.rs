@@ -11,6 +11,7 @@ use crossbeam_utils::CachePadded;
 
 use super::alarm::LookoutAlarm;
 use super::driver::Driver;
+use super::gathering::Gathering;
 use super::idle::{Idle, Need};
 use super::parker::Parker;
 use crate::engine::reactor::Reactor;
@@ -27,6 +28,7 @@ const NAP: u64 = if cfg!(all(test, fusee_loom)) {
 pub(crate) struct Sleep {
     idle: CachePadded<Idle>,
     alarm: CachePadded<LookoutAlarm>,
+    gathering: CachePadded<Gathering>,
     driver: Arc<Driver>,
     parkers: Box<[Arc<Parker>]>,
     shares_paused_clock: bool,
@@ -44,6 +46,11 @@ impl Parked {
     pub(crate) fn is_nap(&self) -> bool {
         self.is_nap
     }
+
+    /// Whether the wait has lasted to a deadline that was not a nap's.
+    pub(crate) fn has_timed_out(&self, now: Tick) -> bool {
+        !self.is_nap && self.deadline.is_some_and(|deadline| deadline <= now)
+    }
 }
 
 impl Sleep {
@@ -56,6 +63,7 @@ impl Sleep {
         Ok(Self {
             idle: Idle::new(config.workers()).into(),
             alarm: LookoutAlarm::new(config)?.into(),
+            gathering: CachePadded::default(),
             parkers: (0..config.workers()).map(parker).collect(),
             driver,
             shares_paused_clock: config.start_paused && config.workers() > 1,
@@ -65,6 +73,10 @@ impl Sleep {
     #[inline]
     pub(crate) fn idle(&self) -> &Idle {
         &self.idle
+    }
+
+    pub(crate) fn gathering(&self) -> &Gathering {
+        &self.gathering
     }
 
     pub(crate) fn alarm(&self) -> &LookoutAlarm {

@@ -29,6 +29,8 @@ pub(crate) struct Worker {
     times_polls: bool,
     /// Whether the last round found a stuck worker with tasks.
     is_rescuing: Cell<bool>,
+    /// Whether the worker woke for timers, and has had little to do since.
+    is_nearly_idle: Cell<bool>,
     polls_at_last_park: Cell<u64>,
     spares: Spares,
 }
@@ -68,6 +70,7 @@ impl Worker {
             has_peers: shared.peers.len() > 1,
             times_polls: config.stall_reporting.is_some() || config.records_poll_times,
             is_rescuing: Cell::new(false),
+            is_nearly_idle: Cell::new(false),
             polls_at_last_park: Cell::new(u64::MAX),
             spares: Spares::new(shared.clone()),
             shared,
@@ -263,6 +266,7 @@ impl Worker {
         if self.has_peers {
             self.rescue(now);
             self.share(now);
+            self.choose_wheel(now);
         }
         self.round.begin(shared.config.longest_round());
     }
@@ -295,6 +299,19 @@ impl Worker {
             self.search.stop(shared);
             shared.sleep.notify(Need::Share);
         }
+    }
+
+    /// Sets the wheel that this thread arms into: see `sleep::gathering`.
+    fn choose_wheel(&self, now: Tick) {
+        let first = &self.shared.peers[0];
+        if self.round.has_long_polls() || self.round.is_worth_sharing(now, 0) {
+            self.is_nearly_idle.set(false);
+        }
+        let gathers = self.is_nearly_idle.get()
+            && (first.heartbeat.is_resting()
+                || self.shared.sleep.gathering().first_serves_timers(now));
+        let owner = if gathers { first } else { self.peer() };
+        owner.wheel.reference().switch_to();
     }
 
     /// Fires every wheel, after the paused clock has moved. The tasks keep the timers' order.
@@ -338,6 +355,10 @@ impl Worker {
             self.fire_all_due();
         }
         self.maintain(now);
+        if self.has_peers {
+            // Waking up is slow, and would make the first polls look worth sharing.
+            self.round.end(real_now(), &self.peer().stats);
+        }
     }
 
     /// Waits, unless a paused clock can advance instead. Returns whether it saw every I/O event.
@@ -380,8 +401,13 @@ impl Worker {
         peer.heartbeat.beat(now);
         self.round.restart(Some(now));
         self.queue.resume();
+        let timed_out = parked.has_timed_out(now);
         let nap_was_useful = parked.is_nap() && sleep.idle().take_nap_was_useful();
         let was_asked_for = sleep.end_park(parked, now);
+        let for_timers = sleep
+            .gathering()
+            .note_wake(self.index, timed_out, was_asked_for, now);
+        self.is_nearly_idle.set(for_timers);
         self.search
             .resume(was_asked_for || saw_work, nap_was_useful);
     }
