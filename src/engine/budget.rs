@@ -72,14 +72,14 @@ pub fn poll_proceed(cx: &mut Context<'_>) -> Poll<RestoreOnPending> {
 fn refuse(cx: &mut Context<'_>) {
     let is_ours = is_task_waker(cx.waker()) || cx.waker().data().addr() == CALLER.get();
     let count = REMAINING.get() - i32::from(!is_ours);
-    REMAINING.set(if count > -MOST_REFUSALS { count } else { FULL });
+    REMAINING.replace(if count > -MOST_REFUSALS { count } else { FULL });
     cx.waker().wake_by_ref();
 }
 
 #[inline]
 fn spend() {
     let remaining = REMAINING.get();
-    REMAINING.set(remaining - i32::from((1..=FULL).contains(&remaining)));
+    REMAINING.replace(remaining - i32::from((1..=FULL).contains(&remaining)));
 }
 
 /// Whether the task can complete another operation before it must yield.
@@ -97,13 +97,13 @@ pub(crate) fn scope<R>(work: impl FnOnce() -> R) -> R {
 /// Starts a poll with a full budget. Only for use inside a [`scope`].
 #[inline]
 pub(crate) fn refill() {
-    REMAINING.set(FULL);
+    REMAINING.replace(FULL);
 }
 
 /// Like [`refill`], for the future of a `block_on`.
 #[inline]
 pub(crate) fn refill_for_caller(waker: &Waker) {
-    CALLER.set(waker.data().addr());
+    CALLER.replace(waker.data().addr());
     refill();
 }
 
@@ -118,6 +118,6 @@ struct Replaced(i32);
 impl Drop for Replaced {
     #[inline]
     fn drop(&mut self) {
-        REMAINING.set(self.0);
+        REMAINING.replace(self.0);
     }
 }

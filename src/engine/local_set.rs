@@ -42,7 +42,7 @@ pub(crate) struct LocalTasks {
 
 /// What other threads reach.
 pub(crate) struct Inbox {
-    injector: Injector<LocalTask>,
+    injector: Arc<Injector<LocalTask>>,
     /// The futures that poll the set. Several may, and any may be dropped.
     pollers: WakerSet,
     stealer: Arc<Stealer<LocalTask>>,
@@ -81,10 +81,10 @@ fn push(lane: Lane, task: LocalTask) {
 
 impl LocalTasks {
     pub(crate) fn new() -> Rc<Self> {
-        let queue = RunQueue::new(QUEUE_SLOTS, false);
+        let queue = RunQueue::new(QUEUE_SLOTS, false, Arc::new(Injector::new()));
         Rc::new(Self {
             inbox: Arc::new(Inbox {
-                injector: Injector::new(),
+                injector: queue.injector().clone(),
                 pollers: WakerSet::default(),
                 stealer: queue.stealer().clone(),
                 live_tasks: LiveTasks::default(),
@@ -128,7 +128,7 @@ impl LocalTasks {
 
     #[inline]
     fn push(&self, place: Place, task: LocalTask) {
-        self.queue.push(place, task, &self.inbox.injector);
+        self.queue.push(place, task);
     }
 
     /// Ready once every task has finished.
@@ -149,10 +149,7 @@ impl LocalTasks {
         main: impl FnOnce(&mut Context<'_>) -> Poll<T>,
     ) -> Poll<T> {
         let polling = self.start_poll(cx.waker());
-        let is_behind = |stamp: &Stamp| {
-            self.queue
-                .has_items_before(Lane::Backlog, *stamp, &self.inbox.injector)
-        };
+        let is_behind = |stamp: &Stamp| self.queue.has_items_before(Lane::Backlog, *stamp);
         *place = place.filter(is_behind);
         if place.is_none() {
             waiting::take_gave_way();
@@ -178,7 +175,7 @@ impl LocalTasks {
             self.inbox.pollers.add(waker);
             self.queue.set_shuffled(random::is_seeded());
             self.queue.resume();
-            self.queue.admit(&self.inbox.injector);
+            self.queue.admit();
         }
         Polling {
             tasks: self,
@@ -188,11 +185,11 @@ impl LocalTasks {
     }
 
     fn next_task(&self) -> Option<LocalTask> {
-        let (queue, injector) = (&self.queue, &self.inbox.injector);
-        queue.pick(injector, || {
+        let queue = &self.queue;
+        queue.pick(|| {
             queue.pop().or_else(|| {
-                queue.admit(injector);
-                queue.pop().or_else(|| queue.draw(injector))
+                queue.admit();
+                queue.pop().or_else(|| queue.draw())
             })
         })
     }
@@ -205,7 +202,7 @@ impl LocalTasks {
             left -= 1;
             budget::refill();
             let ran = task.run();
-            let now = self.queue.finish_poll(&self.inbox.injector);
+            let now = self.queue.finish_poll();
             if is_timed && now.is_some_and(|now| now > ends_at) {
                 left = 0;
             }
@@ -228,7 +225,7 @@ impl LocalTasks {
         let injected = self.inbox.injector.close();
         self.inbox.live_tasks.close();
         while self.queue.pop().is_some() {}
-        self.queue.finish_poll(&self.inbox.injector);
+        self.queue.finish_poll();
         injected.for_each(drop);
         self.inbox.pollers.wake_all();
     }

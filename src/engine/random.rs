@@ -14,7 +14,7 @@ thread_local! {
 pub(crate) fn below(bound: u32) -> u32 {
     let mut generator = fastrand::Rng::with_seed(STATE.get().unwrap_or_else(entropy));
     let choice = generator.u32(..bound);
-    STATE.set(Some(generator.get_seed()));
+    STATE.replace(Some(generator.get_seed()));
     choice
 }
 

@@ -70,7 +70,7 @@ pub(crate) fn note(wait: Wait) {
     let last = LAST.get();
     if wait != Wait::Timer || last.wait == Wait::Other || !last.line.is_some_and(is_beside) {
         let line = Some(line);
-        LAST.set(Note { wait, line });
+        LAST.replace(Note { wait, line });
     }
 }
 
@@ -81,7 +81,7 @@ pub(crate) fn pass_through() {
     let last = LAST.get();
     if last.line.is_none_or(is_forwarding) {
         let line = Some(Location::caller());
-        LAST.set(Note { line, ..last });
+        LAST.replace(Note { line, ..last });
     }
 }
 
@@ -135,7 +135,7 @@ impl<F: Future> Future for Noting<F> {
 /// Call before a task's poll.
 #[inline]
 pub(crate) fn forget() {
-    LAST.set(Note::BLANK);
+    LAST.replace(Note::BLANK);
 }
 
 #[inline]
@@ -146,7 +146,7 @@ pub(crate) fn last() -> Note {
 /// Yields on purpose, to everything that is runnable. The caller then returns `Pending`.
 #[inline]
 pub(crate) fn give_way(waker: &Waker) {
-    GAVE_WAY.set(true);
+    GAVE_WAY.replace(true);
     super::contain::contain(|| waker.wake_by_ref());
 }
 

@@ -1,5 +1,7 @@
 //! The queues that any thread may push to and every worker takes from, one for each priority.
 
+use std::ops::Range;
+
 use crossbeam_utils::CachePadded;
 
 use super::fifo::{Fifo, read_labels};
@@ -127,7 +129,7 @@ impl<T> Level<T> {
     pub(super) fn pop(&self) -> Option<(Lane, Stamped<T>)> {
         self.unless_empty(|lanes| {
             let [woken, backlog] = lanes.fifos.each_ref().map(Fifo::oldest);
-            let lane = lanes.turns.choose(woken, backlog);
+            let lane = lanes.turns.choose(woken, || backlog);
             Some((lane, lanes.fifos[lane as usize].pop()?))
         })
     }
@@ -147,8 +149,8 @@ impl<T> Level<T> {
     }
 
     /// See [`Turns::charge`].
-    pub(super) fn charge(&self, stamp: Stamp, start: Tick, end: Tick) {
-        self.lanes.lock().turns.charge(stamp, start, end);
+    pub(super) fn charge(&self, stamp: Stamp, took: &Range<Tick>) {
+        self.lanes.lock().turns.charge(stamp, took);
     }
 
     /// Passes the oldest items to `receive`, under the lock: up to `most` for each lane, and none

@@ -9,6 +9,7 @@
 //! - the backlog never overtakes, so a yield lets everything that was runnable go first.
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use crate::engine::label::{Label, Priority};
 use crate::engine::timer::{Tick, real_now_or_later};
@@ -90,13 +91,18 @@ pub(super) struct Turns {
 impl Turns {
     /// Takes the stamp at the head of each lane.
     #[inline]
-    pub(super) fn choose(&self, woken: Option<Stamp>, backlog: Option<Stamp>) -> Lane {
-        match (woken, backlog) {
-            (None, Some(_)) => Lane::Backlog,
-            (Some(woken), Some(backlog)) if backlog < woken && self.backlog_may_delay(woken) => {
-                Lane::Backlog
-            }
-            _ => Lane::Woken,
+    pub(super) fn choose(
+        &self,
+        woken: Option<Stamp>,
+        backlog: impl FnOnce() -> Option<Stamp>,
+    ) -> Lane {
+        let overtakes = |woken| {
+            backlog().is_none_or(|backlog| woken <= backlog) || !self.backlog_may_delay(woken)
+        };
+        if woken.is_some_and(overtakes) {
+            Lane::Woken
+        } else {
+            Lane::Backlog
         }
     }
 
@@ -108,13 +114,13 @@ impl Turns {
         self.used.get() < ALLOWANCE
     }
 
-    /// Counts a poll from `start` to `end`, of an item that joined the backlog at `stamp`.
+    /// Counts the time of a poll of an item that joined the backlog at `stamp`.
     #[inline]
-    pub(super) fn charge(&self, stamp: Stamp, start: Tick, end: Tick) {
+    pub(super) fn charge(&self, stamp: Stamp, &Range { start, end }: &Range<Tick>) {
         // A lane that moves this fast is no backlog, however long it keeps moving.
         let moves_fast = start < stamp + ALLOWANCE / 2;
         let earlier = if moves_fast { 0 } else { self.used.get() };
-        self.used.set(earlier + end.saturating_sub(start));
+        self.used.set(earlier + (end - start));
         self.used_at.set(end);
     }
 }

@@ -14,6 +14,7 @@ mod injector;
 mod lanes;
 #[cfg(all(test, fusee_loom))]
 mod models;
+mod poll_clock;
 mod ring;
 mod run_queue;
 mod shares;

@@ -54,21 +54,23 @@ impl super::Item for Item {
 
 struct Owner {
     queue: RunQueue<Item>,
-    injector: Arc<Injector<Item>>,
 }
 
 impl Owner {
+    fn new(injector: Arc<Injector<Item>>) -> Self {
+        Self {
+            queue: RunQueue::new(2, true, injector),
+        }
+    }
+
     fn with_woken(items: usize) -> Self {
-        let owner = Self {
-            queue: RunQueue::new(2, true),
-            injector: Arc::new(Injector::new()),
-        };
+        let owner = Self::new(Arc::new(Injector::new()));
         (0..items).for_each(|number| owner.push(WOKEN, number));
         owner
     }
 
     fn push(&self, place: Place, number: usize) {
-        self.queue.push(place, Item::new(number), &self.injector);
+        self.queue.push(place, Item::new(number));
     }
 
     fn pop(&self) -> Option<usize> {
@@ -81,10 +83,9 @@ impl Owner {
 
     /// Starts another worker, which returns what `take` gets and then what it has queued.
     fn beside(&self, take: fn(&Owner, &Stealer<Item>) -> Vec<usize>) -> JoinHandle<Vec<usize>> {
-        let (stealer, injector) = (self.queue.stealer().clone(), self.injector.clone());
+        let (stealer, injector) = (self.queue.stealer().clone(), self.queue.injector().clone());
         spawn(move || {
-            let queue = RunQueue::new(2, true);
-            let other = Owner { queue, injector };
+            let other = Owner::new(injector);
             [take(&other, &stealer), other.pop_all()].concat()
         })
     }
@@ -188,11 +189,11 @@ fn a_backlog_that_spills_into_the_injector_is_admitted_once() {
     check(3, || {
         let owner = Owner::with_woken(0);
         let other = owner.beside(|other, _| {
-            other.queue.admit(&other.injector);
+            other.queue.admit();
             Vec::new()
         });
         (0..4).for_each(|number| owner.push(BACKLOG, number));
-        owner.queue.admit(&owner.injector);
+        owner.queue.admit();
         assert_shared_out(4, &[owner.pop_all(), other.join().unwrap()]);
     });
 }

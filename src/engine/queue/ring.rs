@@ -121,6 +121,11 @@ impl<T: Thin> Ring<T> {
     }
 
     #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.head.load(Relaxed) >= self.tail.load(Relaxed) && self.overflowed.load(Relaxed) == 0
+    }
+
+    #[inline]
     pub(super) fn oldest(&self) -> Option<Stamp> {
         let head = self.head.load(Relaxed);
         if head < self.tail.load(Relaxed) {
@@ -144,7 +149,7 @@ impl<T: Thin> Ring<T> {
     pub(super) fn steal(&self, most: usize, receive: impl FnMut(Stamped<T>)) {
         let share = |len: usize| len.div_ceil(2).min(most).min(BATCH);
         let mut raws = [(null_mut(), 0); BATCH];
-        while self.is_stealable && self.len() > 0 {
+        while self.is_stealable && !self.is_empty() {
             // Acquire: pairs with the swap that moved `head`, so that `tail` is not behind it.
             let head = self.head.load(Acquire);
             let count = share((self.tail.load(Acquire) - head) as usize);
@@ -217,7 +222,7 @@ impl<T: Thin> Producer<T> {
         self.slots.len() - (self.tail.load(Relaxed) - self.head.load(Acquire)) as usize
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&self, entry: Stamped<T>) {
         if self.room() > 0 {
             self.fill_slot(entry);
@@ -226,7 +231,7 @@ impl<T: Thin> Producer<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn fill_slot(&self, entry: Stamped<T>) {
         let tail = self.tail.load(Relaxed);
         let index = self.index(tail);
@@ -238,7 +243,7 @@ impl<T: Thin> Producer<T> {
         self.tail.store(tail + 1, Release);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop(&self) -> Option<Stamped<T>> {
         loop {
             // Relaxed: the producer wrote the slots itself, and the swap checks `head`.

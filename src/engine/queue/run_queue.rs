@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use super::injector::Injector;
 use super::lanes::{Lane, Stamp, Stamped, Stamper, Turns};
+use super::poll_clock::PollClock;
 use super::ring::{BATCH, Producer, Slot, Thin};
 use super::shares::{Shares, Turn};
 use super::stealer::Stealer;
@@ -33,6 +34,7 @@ pub(crate) enum Place {
 pub(crate) struct RunQueue<T: Thin> {
     lanes: [Producer<T>; 2],
     stealer: Arc<Stealer<T>>,
+    injector: Arc<Injector<T>>,
     is_stealable: bool,
     /// Whether items go to the injector, to be drawn from it by chance.
     is_shuffled: Cell<bool>,
@@ -42,17 +44,16 @@ pub(crate) struct RunQueue<T: Thin> {
     queue_jumps: Cell<u8>,
     /// Polls from the backlog since the injector last fed it.
     backlog_polls: Cell<usize>,
-    /// When the present poll began, if it is timed; between polls, when the last ended, if it was.
-    timed_from: Cell<Option<Tick>>,
-    /// The stamp of the item being polled, if it is from a backlog.
-    from_backlog: Cell<Option<Stamp>>,
+    clock: PollClock,
+    /// If the item being polled is from a backlog: its stamp, and the last stamp before its poll.
+    from_backlog: Cell<Option<(Stamp, Stamp)>>,
     /// The last pick's turn, if other priorities had work.
     turn: Cell<Option<Turn>>,
 }
 
 impl<T: Thin> RunQueue<T> {
     /// Each lane has `capacity` slots before its overflow, a power of two.
-    pub(crate) fn new(capacity: usize, is_stealable: bool) -> Self {
+    pub(crate) fn new(capacity: usize, is_stealable: bool, injector: Arc<Injector<T>>) -> Self {
         let capacity = if cfg!(all(test, fusee_loom)) {
             2
         } else {
@@ -69,6 +70,7 @@ impl<T: Thin> RunQueue<T> {
                 overflows: Default::default(),
             }),
             lanes,
+            injector,
             is_stealable,
             is_shuffled: Cell::new(false),
             stamper: Stamper::default(),
@@ -76,7 +78,7 @@ impl<T: Thin> RunQueue<T> {
             shares: Shares::default(),
             queue_jumps: Cell::new(0),
             backlog_polls: Cell::new(0),
-            timed_from: Cell::new(None),
+            clock: PollClock::default(),
             from_backlog: Cell::new(None),
             turn: Cell::new(None),
         }
@@ -85,6 +87,10 @@ impl<T: Thin> RunQueue<T> {
     #[inline]
     pub(crate) fn stealer(&self) -> &Arc<Stealer<T>> {
         &self.stealer
+    }
+
+    pub(crate) fn injector(&self) -> &Arc<Injector<T>> {
+        &self.injector
     }
 
     pub(crate) fn set_shuffled(&self, is_shuffled: bool) {
@@ -110,24 +116,28 @@ impl<T: Thin> RunQueue<T> {
 
     /// Call when the owner has been away, so that the next timed poll reads the clock afresh.
     pub(crate) fn resume(&self) {
-        self.timed_from.set(None);
+        self.clock.interrupt();
+        self.clock.skip_none();
     }
 
     /// Returns whether there is now something more that another worker could take.
     #[inline(always)]
-    pub(crate) fn push(&self, place: Place, item: T, injector: &Injector<T>) -> bool {
+    pub(crate) fn push(&self, place: Place, item: T) -> bool {
         let (lane, stays) = match place {
             Place::Next | Place::In(Lane::Woken) => (Lane::Woken, true),
             // A batch that outgrows the slots is everyone's, and later spawns need not wait for it.
             _ if self.is_stealable => (Lane::Backlog, self.lane(Lane::Backlog).room() > 0),
             Place::In(lane) => (lane, true),
-            Place::Last => (Lane::Backlog, injector.level(Priority::Normal).len() == 0),
+            Place::Last => (
+                Lane::Backlog,
+                self.injector.level(Priority::Normal).len() == 0,
+            ),
         };
         if !stays || item.priority() != Priority::Normal || self.is_shuffled.get() {
             self.stealer
                 .overflows
                 .add(u64::from(!stays && self.is_stealable));
-            self.push_to(injector, lane, item);
+            self.push_to(lane, item);
             return true;
         }
         let stamp = self.stamper.next(lane);
@@ -145,8 +155,8 @@ impl<T: Thin> RunQueue<T> {
     }
 
     #[inline(never)]
-    fn push_to(&self, injector: &Injector<T>, lane: Lane, item: T) {
-        match injector.push_at(lane, item, self.stamper.last()) {
+    fn push_to(&self, lane: Lane, item: T) {
+        match self.injector.push_at(lane, item, self.stamper.last()) {
             Ok(stamp) => self.set_time(stamp),
             // The owner is about to shut down, and drops it then.
             Err(item) => self.receive(lane, Stamped { item, stamp: 0 }),
@@ -163,8 +173,8 @@ impl<T: Thin> RunQueue<T> {
     ///
     /// Its backlog comes only as fast as this one is served, so a batch stays there.
     #[inline]
-    pub(crate) fn admit(&self, injector: &Injector<T>) -> usize {
-        let normal = injector.level(Priority::Normal);
+    pub(crate) fn admit(&self) -> usize {
+        let normal = self.injector.level(Priority::Normal);
         if normal.len() == 0 || self.is_shuffled.get() {
             return 0;
         }
@@ -188,23 +198,19 @@ impl<T: Thin> RunQueue<T> {
 
     /// Chooses what to poll. `normal` finds that among normal items, by the methods below.
     #[inline(always)]
-    pub(crate) fn pick<P: From<T>>(
-        &self,
-        injector: &Injector<T>,
-        normal: impl Fn() -> Option<P>,
-    ) -> Option<P> {
-        let others = injector.level(Priority::High).len() | injector.level(Priority::Low).len();
+    pub(crate) fn pick<P: From<T>>(&self, normal: impl Fn() -> Option<P>) -> Option<P> {
+        let others =
+            self.injector.level(Priority::High).len() | self.injector.level(Priority::Low).len();
         if others == 0 && self.turn.get().is_none() {
             normal()
         } else {
-            self.pick_by_priority(injector, &normal, others > 0)
+            self.pick_by_priority(&normal, others > 0)
         }
     }
 
     #[inline(never)]
     fn pick_by_priority<P: From<T>>(
         &self,
-        injector: &Injector<T>,
         normal: &dyn Fn() -> Option<P>,
         is_contested: bool,
     ) -> Option<P> {
@@ -216,18 +222,19 @@ impl<T: Thin> RunQueue<T> {
         let (picked, turn) = (self.shares)
             .choose(|priority| match priority {
                 Priority::Normal => normal(),
-                _ => self.pop_shared(injector, priority).map(P::from),
+                _ => self.pop_shared(priority).map(P::from),
             })
             .unzip();
         self.turn.set(turn);
         if turn.is_some() {
-            self.start_timing();
+            self.clock.skip_none();
+            self.clock.start();
         }
         picked
     }
 
-    fn pop_shared(&self, injector: &Injector<T>, priority: Priority) -> Option<T> {
-        let level = injector.level(priority);
+    fn pop_shared(&self, priority: Priority) -> Option<T> {
+        let level = self.injector.level(priority);
         let (lane, entry) = if self.is_shuffled.get() {
             level.draw()
         } else {
@@ -237,8 +244,8 @@ impl<T: Thin> RunQueue<T> {
     }
 
     /// A normal item by chance, if the queue is shuffled.
-    pub(crate) fn draw(&self, injector: &Injector<T>) -> Option<T> {
-        (self.is_shuffled.get()).then(|| self.pop_shared(injector, Priority::Normal))?
+    pub(crate) fn draw(&self) -> Option<T> {
+        (self.is_shuffled.get()).then(|| self.pop_shared(Priority::Normal))?
     }
 
     /// The owner's own item whose turn it is.
@@ -252,16 +259,22 @@ impl<T: Thin> RunQueue<T> {
             woken.push(entry);
         }
         self.queue_jumps.set(0);
-        loop {
-            let Some(oldest) = backlog.oldest() else {
-                return woken.pop().map(|entry| self.start_poll(Lane::Woken, entry));
-            };
-            let lane = self.turns.choose(woken.oldest(), Some(oldest));
-            // It fails only if a stealer has just emptied the lane.
-            if let Some(entry) = self.lane(lane).pop() {
-                return Some(self.start_poll(lane, entry));
+        if backlog.is_empty() {
+            return woken.pop().map(|entry| self.start_poll(Lane::Woken, entry));
+        }
+        if self.turns.choose(woken.oldest(), || backlog.oldest()) == Lane::Backlog {
+            if let Some(entry) = backlog.pop() {
+                return Some(self.start_poll(Lane::Backlog, entry));
             }
         }
+        self.pop_either()
+    }
+
+    /// A stealer may empty either lane at any moment.
+    #[inline(never)]
+    fn pop_either(&self) -> Option<T> {
+        let pop = |lane| Some(self.start_poll(lane, self.lane(lane).pop()?));
+        pop(Lane::Woken).or_else(|| pop(Lane::Backlog))
     }
 
     /// Treats the lanes of `stuck` owners as part of this queue, and takes their item if it is next.
@@ -279,7 +292,7 @@ impl<T: Thin> RunQueue<T> {
             }
         }
         let [woken, backlog] = oldest.map(|oldest| oldest.map(|(stamp, _)| stamp));
-        let lane = self.turns.choose(woken, backlog);
+        let lane = self.turns.choose(woken, || backlog);
         let (_, queue) =
             oldest[lane as usize].filter(|(_, queue)| !std::ptr::eq(*queue, &*self.stealer))?;
         Some(self.start_poll(lane, queue.take_oldest(lane)?))
@@ -295,18 +308,13 @@ impl<T: Thin> RunQueue<T> {
     }
 
     /// Whether a normal item must run before a future that has the place `stamp` in `lane`.
-    pub(crate) fn has_items_before(
-        &self,
-        lane: Lane,
-        stamp: Stamp,
-        injector: &Injector<T>,
-    ) -> bool {
+    pub(crate) fn has_items_before(&self, lane: Lane, stamp: Stamp) -> bool {
         let is_older = |oldest: Option<Stamp>| oldest.is_some_and(|oldest| oldest < stamp);
         let waits_for_all = lane == Lane::Backlog && !self.is_shuffled.get();
         is_older(self.lane(Lane::Woken).oldest())
             || (is_older(self.lane(Lane::Backlog).oldest())
                 && (waits_for_all || self.may_delay(stamp)))
-            || (waits_for_all && is_older(injector.level(Priority::Normal).oldest()))
+            || (waits_for_all && is_older(self.injector.level(Priority::Normal).oldest()))
     }
 
     /// Whether something that was woken at `stamp` can still be asked to wait for the backlog.
@@ -318,20 +326,13 @@ impl<T: Thin> RunQueue<T> {
     fn start_poll(&self, lane: Lane, Stamped { item, stamp }: Stamped<T>) -> T {
         if lane == Lane::Backlog {
             self.stealer.running.set(item.label());
-            self.from_backlog.set(Some(stamp));
-            self.start_timing();
+            self.from_backlog.set(Some((stamp, self.stamper.last())));
+            self.clock.start();
         }
         if stamp % 2 == 1 {
             self.record_delay(stamp);
         }
         item
-    }
-
-    #[inline]
-    fn start_timing(&self) {
-        if self.timed_from.get().is_none() {
-            self.timed_from.set(Some(real_now_or_later()));
-        }
     }
 
     #[cold]
@@ -340,50 +341,56 @@ impl<T: Thin> RunQueue<T> {
         self.stealer.delays.record(waited);
     }
 
-    /// Returns the time, if the poll was timed.
+    /// Returns the time, if it had to be read.
     #[inline(always)]
-    pub(crate) fn finish_poll(&self, injector: &Injector<T>) -> Option<Tick> {
-        let (start, stamp, turn) = (
-            self.timed_from.take()?,
-            self.from_backlog.take(),
-            self.turn.get(),
-        );
-        if stamp.is_none() && turn.is_none() {
-            return None;
-        }
-        let end = real_now_or_later();
-        self.timed_from.set(Some(end));
-        self.set_time(end);
-        let is_virtual = WheelRef::current().is_some_and(WheelRef::is_virtual);
-        if let Some(turn) = turn {
-            let took = if is_virtual {
-                NOMINAL_POLL
-            } else {
-                end.saturating_sub(start)
-            };
-            self.shares.charge(turn, took);
-        }
-        if let Some(stamp) = stamp {
+    pub(crate) fn finish_poll(&self) -> Option<Tick> {
+        let from_backlog = self.from_backlog.get();
+        if from_backlog.is_some() {
+            self.from_backlog.set(None);
             self.stealer.running.set(None);
             self.backlog_polls
                 .set(self.backlog_polls.get().wrapping_add(1));
-            match turn.map_or(Priority::Normal, |turn| turn.priority) {
-                _ if is_virtual => {}
-                Priority::Normal if self.delayed_others(start) => {
-                    self.turns.charge(stamp, start, end)
-                }
-                Priority::Normal => {}
-                other => injector.level(other).charge(stamp, start, end),
+            if self.clock.skips() {
+                return None;
             }
+        } else if self.turn.get().is_none() {
+            self.clock.interrupt();
+            return None;
         }
-        Some(end)
+        Some(self.charge(from_backlog))
     }
 
-    /// One slow poll is no backlog, and must not change the order of what it spawns and wakes.
-    #[inline]
-    fn delayed_others(&self, start: Tick) -> bool {
-        self.is_stealable
-            || (self.lane(Lane::Backlog).oldest()).is_some_and(|oldest| oldest <= start)
+    #[inline(never)]
+    fn charge(&self, from_backlog: Option<(Stamp, Stamp)>) -> Tick {
+        let took = self
+            .clock
+            .stop(from_backlog.map_or(Tick::MAX, |(_, last)| last));
+        self.set_time(took.end);
+        let is_virtual = WheelRef::current().is_some_and(WheelRef::is_virtual);
+        let turn = self.turn.get();
+        if let Some(turn) = turn {
+            self.shares.charge(
+                turn,
+                if is_virtual {
+                    NOMINAL_POLL
+                } else {
+                    took.end - took.start
+                },
+            );
+        }
+        if let Some((stamp, last)) = from_backlog.filter(|_| !is_virtual) {
+            // One slow poll is no backlog, and must not change the order of what it spawns and wakes.
+            let delayed_others =
+                || (self.lane(Lane::Backlog).oldest()).is_some_and(|next| next <= last);
+            match turn.map_or(Priority::Normal, |turn| turn.priority) {
+                Priority::Normal if self.is_stealable || delayed_others() => {
+                    self.turns.charge(stamp, &took)
+                }
+                Priority::Normal => {}
+                other => self.injector.level(other).charge(stamp, &took),
+            }
+        }
+        took.end
     }
 }
 

@@ -23,7 +23,7 @@ use crate::engine::blocking::{Pool, Recruit};
 use crate::engine::budget;
 use crate::engine::contain::contain;
 use crate::engine::fork::Process;
-use crate::engine::queue::RunQueue;
+use crate::engine::queue::{Injector, RunQueue};
 use crate::engine::random::Seed;
 use crate::engine::sys::sync::atomic::Ordering::{AcqRel, Relaxed};
 use crate::engine::sys::sync::atomic::{AtomicBool, AtomicUsize};
@@ -49,13 +49,11 @@ impl SchedulerRef {
     /// Builds a runtime whose workers are all in their slots.
     pub(super) fn assemble(config: Config) -> io::Result<Self> {
         let workers = config.workers();
+        let injector = Arc::new(Injector::new());
         let queues: Vec<_> = (0..workers)
-            .map(|_| RunQueue::new(QUEUE_SLOTS, workers > 1))
+            .map(|_| RunQueue::new(QUEUE_SLOTS, workers > 1, injector.clone()))
             .collect();
-        let shared = Arc::new(Shared::new(
-            config,
-            queues.iter().map(|queue| queue.stealer().clone()),
-        )?);
+        let shared = Arc::new(Shared::new(config, &queues)?);
         let config = &shared.config;
         let scheduler = Self(Arc::new(Scheduler {
             id: next_runtime_id(),

@@ -12,7 +12,7 @@ use super::config::Config;
 use super::rescue::{Heartbeat, Patrol, Stopwatch};
 use super::sleep::{Need, Sleep};
 use super::stats::{OutsideStats, WorkerStats};
-use crate::engine::queue::{Injector, Lane, Stealer};
+use crate::engine::queue::{Injector, Lane, RunQueue, Stealer};
 use crate::engine::sys::sync::atomic::AtomicBool;
 use crate::engine::sys::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::engine::task::{LiveTasks, Runnable};
@@ -25,7 +25,7 @@ pub(crate) struct Shared {
     pub(crate) config: Config,
     pub(crate) time: TimeDriver,
     pub(crate) peers: Box<[CachePadded<Peer>]>,
-    pub(crate) injector: Injector<Task>,
+    pub(crate) injector: Arc<Injector<Task>>,
     pub(crate) sleep: Sleep,
     pub(crate) outside: CachePadded<OutsideStats>,
     patrol: CachePadded<Patrol>,
@@ -42,20 +42,17 @@ pub(crate) struct Peer {
     pub(crate) stealer: Arc<Stealer<Task>>,
     pub(crate) wheel: OwnedWheel,
     pub(super) live_tasks: CachePadded<LiveTasks>,
-    pub(crate) stats: CachePadded<WorkerStats>,
+    pub(crate) stats: Arc<CachePadded<WorkerStats>>,
     pub(super) heartbeat: Heartbeat,
     pub(super) stopwatch: Stopwatch,
 }
 
 impl Shared {
-    pub(super) fn new(
-        config: Config,
-        stealers: impl Iterator<Item = Arc<Stealer<Task>>>,
-    ) -> io::Result<Self> {
+    pub(super) fn new(config: Config, queues: &[RunQueue<Task>]) -> io::Result<Self> {
         let (sleep, time) = (Sleep::new(&config)?, TimeDriver::new(config.start_paused));
         let max_slack = nanos(config.timer_slack).min(u32::MAX.into()) as u32;
-        let peer = |(index, stealer)| Peer {
-            stealer,
+        let peer = |(index, queue): (_, &RunQueue<_>)| Peer {
+            stealer: queue.stealer().clone(),
             wheel: time.new_wheel(max_slack, sleep.wheel_owner(index)),
             live_tasks: Default::default(),
             stats: Default::default(),
@@ -63,12 +60,13 @@ impl Shared {
             stopwatch: Stopwatch::default(),
         };
         Ok(Self {
-            peers: stealers
+            peers: queues
+                .iter()
                 .enumerate()
                 .map(peer)
                 .map(CachePadded::new)
                 .collect(),
-            injector: Injector::new(),
+            injector: queues[0].injector().clone(),
             outside: Default::default(),
             patrol: Patrol::new(config.stuck_after()).into(),
             is_root_woken: AtomicBool::new(false),

@@ -36,7 +36,7 @@ pub(super) fn next_id() -> NonZeroU64 {
         // Relaxed: any unique block will do.
         last = BLOCKS.fetch_add(BLOCK, Relaxed);
     }
-    LAST.set(last + 1);
+    LAST.replace(last + 1);
     NonZeroU64::MIN.saturating_add(last)
 }
 

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crate::engine::queue::{Injector, Lane, RunQueue, Stamp};
+use crate::engine::queue::{Lane, RunQueue, Stamp};
 use crate::engine::random;
 use crate::engine::scheduler::shared::Task;
 
@@ -36,16 +36,11 @@ impl Root {
     }
 
     /// `keeps_place` is for timers and I/O, whose order the root shares with the tasks.
-    pub(super) fn wake(
-        &self,
-        queue: &RunQueue<Task>,
-        injector: &Injector<Task>,
-        keeps_place: bool,
-    ) {
+    pub(super) fn wake(&self, queue: &RunQueue<Task>, keeps_place: bool) {
         if self.caller.get() != 0 && !self.is_woken() {
             self.take_place(Lane::Woken, queue);
             self.may_overtake.set(match keeps_place {
-                _ if random::is_seeded() => random::below(injector.len() as u32 + 3),
+                _ if random::is_seeded() => random::below(queue.injector().len() as u32 + 3),
                 true => 0,
                 false => CHAIN,
             });
@@ -53,9 +48,9 @@ impl Root {
     }
 
     /// Goes behind everything that is runnable now, if it has woken itself.
-    pub(super) fn go_last(&self, queue: &RunQueue<Task>, injector: &Injector<Task>) {
+    pub(super) fn go_last(&self, queue: &RunQueue<Task>) {
         if self.place.take().is_some() {
-            self.wake(queue, injector, false);
+            self.wake(queue, false);
             self.take_place(Lane::Backlog, queue);
         }
     }
@@ -74,14 +69,13 @@ impl Root {
 
     /// Whether the root goes next. If not, it counts the task that does.
     #[inline]
-    pub(super) fn is_next(&self, queue: &RunQueue<Task>, injector: &Injector<Task>) -> bool {
+    pub(super) fn is_next(&self, queue: &RunQueue<Task>) -> bool {
         let Some((lane, stamp)) = self.place.get() else {
             return false;
         };
         let may_overtake = self.may_overtake.get();
         self.may_overtake.set(may_overtake.saturating_sub(1));
-        (may_overtake == 0 || !queue.may_delay(stamp))
-            && !queue.has_items_before(lane, stamp, injector)
+        (may_overtake == 0 || !queue.may_delay(stamp)) && !queue.has_items_before(lane, stamp)
     }
 
     pub(super) fn start_poll(&self) {

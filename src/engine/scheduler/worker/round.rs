@@ -36,15 +36,16 @@ impl Round {
             || now.is_some_and(|now| now >= self.started_at.get() + ROUND)
     }
 
-    /// Ends the round after `polls` more. Returns false if rounds are no longer than that anyway.
     #[inline]
-    pub(super) fn end_within(&self, polls: usize) -> bool {
-        let is_sooner = polls < self.length.get() as usize;
-        if is_sooner {
-            let end = self.polls.get() + polls as u32;
-            self.length.set(self.length.get().min(end));
-        }
-        is_sooner
+    pub(super) fn is_longer_than(&self, polls: usize) -> bool {
+        polls < self.length.get() as usize
+    }
+
+    /// Ends the round after at most `polls` more, which is less than its length.
+    #[inline]
+    pub(super) fn end_within(&self, polls: usize) {
+        let end = self.polls.get() + polls as u32;
+        self.length.set(self.length.get().min(end));
     }
 
     /// The worker is back from a park at `now`, or from its slot at a time that is not known yet.

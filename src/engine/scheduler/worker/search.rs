@@ -45,7 +45,7 @@ impl Search {
     /// Queues this worker's share of what other threads have woken or spawned.
     #[inline]
     pub(super) fn admit(&self, shared: &Shared, queue: &RunQueue<Task>) {
-        let admitted = queue.admit(&shared.injector);
+        let admitted = queue.admit();
         if admitted > 0 {
             self.admitted.set(admitted);
             self.offer_surplus(shared, queue);

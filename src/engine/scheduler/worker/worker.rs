@@ -1,6 +1,9 @@
 //! A worker: which task it polls next, what it does between rounds of polls, and how it parks.
 
 use std::cell::Cell;
+use std::sync::Arc;
+
+use crossbeam_utils::CachePadded;
 
 use super::events::Events;
 use super::root::Root;
@@ -12,6 +15,7 @@ use crate::engine::scheduler::paused::{self, Advance};
 use crate::engine::scheduler::rescue::TimedPoll;
 use crate::engine::scheduler::shared::{Peer, Shared, SharedRef, Task};
 use crate::engine::scheduler::sleep::{Need, Parked};
+use crate::engine::scheduler::stats::WorkerStats;
 use crate::engine::task::Ran;
 use crate::engine::timer::{Tick, real_now};
 use crate::engine::{budget, waiting};
@@ -20,6 +24,7 @@ pub(crate) struct Worker {
     shared: SharedRef,
     index: usize,
     queue: RunQueue<Task>,
+    stats: Arc<CachePadded<WorkerStats>>,
     round: Round,
     search: Search,
     events: Events,
@@ -63,6 +68,7 @@ impl Worker {
         Self {
             index,
             queue,
+            stats: shared.peers[index].stats.clone(),
             round: Round::default(),
             search: Search::new(index),
             events: Events::default(),
@@ -98,7 +104,7 @@ impl Worker {
 
     #[inline]
     pub(crate) fn push_spawned(&self, task: Task) {
-        self.peer().stats.spawned.add(1);
+        self.stats.spawned.add(1);
         if self.push(Place::In(Lane::Backlog), task) && self.has_peers {
             self.shared.sleep.notify(Need::Share);
         }
@@ -116,15 +122,16 @@ impl Worker {
 
     #[inline(always)]
     fn push(&self, place: Place, task: Task) -> bool {
-        self.peer().stats.scheduled.add(1);
-        self.queue.push(place, task, &self.shared.injector)
+        self.stats.scheduled.add(1);
+        self.queue.push(place, task)
     }
 
     #[inline(always)]
     pub(super) fn next_task(&self) -> Result<Task, Stop> {
-        let picked = self
-            .queue
-            .pick(&self.shared.injector, || self.pick_normal());
+        let picked = self.queue.pick(
+            #[inline(always)]
+            || self.pick_normal(),
+        );
         let Picked(task) = picked.ok_or(Stop::Idle)?;
         self.search.stop(&self.shared);
         let task = task.ok_or(Stop::RootsTurn)?;
@@ -136,7 +143,7 @@ impl Worker {
 
     #[inline(always)]
     fn pick_normal(&self) -> Option<Picked> {
-        if self.root.is_next(&self.queue, &self.shared.injector) {
+        if self.root.is_next(&self.queue) {
             return Some(Picked(None));
         }
         if self.is_rescuing.get() {
@@ -154,7 +161,7 @@ impl Worker {
     fn take_from_stuck(&self) -> Option<Task> {
         let stuck = self.shared.stuck_peers().map(|peer| &*peer.stealer);
         let task = self.queue.pop_stuck(stuck)?;
-        self.peer().stats.rescues.add(1);
+        self.stats.rescues.add(1);
         Some(task)
     }
 
@@ -164,14 +171,14 @@ impl Worker {
         if self.has_peers && self.queue.len() == 0 {
             self.search.steal(&self.shared, &self.queue);
         }
-        let task = (self.queue.pop()).or_else(|| self.queue.draw(&self.shared.injector));
+        let task = (self.queue.pop()).or_else(|| self.queue.draw());
         (task.is_some() || self.root.is_woken()).then_some(Picked(task))
     }
 
     #[inline]
     fn admit(&self) {
         if !self.has_peers && self.shared.take_root_wake() {
-            self.root.wake(&self.queue, &self.shared.injector, false);
+            self.root.wake(&self.queue, false);
         }
         self.search.admit(&self.shared, &self.queue);
     }
@@ -184,7 +191,7 @@ impl Worker {
         let (place, task) = match ran {
             Ran::Waiting => return self.end_poll(),
             Ran::Finished => {
-                self.peer().stats.finished.add(1);
+                self.stats.finished.add(1);
                 return self.end_poll();
             }
             Ran::Woken(task) => (Place::In(Lane::Woken), task),
@@ -198,20 +205,18 @@ impl Worker {
     }
 
     /// Returns the place for a future that has woken itself.
-    #[inline]
+    #[inline(always)]
     fn make_way(&self) -> Place {
         let (gave_way, is_spent) = (waiting::take_gave_way(), !budget::has_budget_remaining());
         if is_spent {
-            self.peer().stats.forced_yields.add(1);
-        }
-        if gave_way {
-            self.admit();
+            self.stats.forced_yields.add(1);
         }
         // I/O is polled before it comes back. Waking itself with budget left is not worth the call.
         if (gave_way || is_spent)
+            && self.round.is_longer_than(self.queue.len() + 1)
             && self.shared.sleep.driver().has_sources()
-            && self.round.end_within(self.queue.len() + 1)
         {
+            self.round.end_within(self.queue.len() + 1);
             self.events.make_io_due();
         }
         if gave_way {
@@ -223,7 +228,7 @@ impl Worker {
 
     #[inline(always)]
     fn end_poll(&self) -> Result<(), Stop> {
-        let now = self.queue.finish_poll(&self.shared.injector);
+        let now = self.queue.finish_poll();
         if self.round.count_poll(now) {
             self.maintain(real_now());
             if self.shared.time.is_shutdown() {
@@ -249,7 +254,7 @@ impl Worker {
 
     /// The poll that is running is about to go on without the worker.
     pub(crate) fn interrupt_poll(&self) -> Option<TimedPoll> {
-        self.queue.finish_poll(&self.shared.injector);
+        self.queue.finish_poll();
         self.stop_timing()
     }
 
@@ -276,7 +281,7 @@ impl Worker {
         self.shared.patrol_if_due(now);
         self.is_rescuing.set(false);
         for stuck in self.shared.stuck_peers() {
-            let stats = &self.peer().stats;
+            let stats = &self.stats;
             let scheduled = stats.scheduled.get();
             self.events.fire_timers(&self.shared, &stuck.wheel, now);
             stats.rescues.add(stats.scheduled.get() - scheduled);
@@ -363,7 +368,7 @@ impl Worker {
 
     /// Waits, unless a paused clock can advance instead. Returns whether it saw every I/O event.
     fn wait(&self, parked: &Parked, has_advanced: &mut bool) -> bool {
-        let (sleep, stats) = (&self.shared.sleep, &self.peer().stats);
+        let (sleep, stats) = (&self.shared.sleep, &self.stats);
         if self.polls_at_last_park.replace(stats.polls.get()) == stats.polls.get() {
             stats.needless_wakes.add(1);
         }
@@ -421,7 +426,7 @@ impl Worker {
     /// A thread puts down the worker, without parking it.
     pub(crate) fn put_down(&self) {
         if self.round.has_started() {
-            self.round.end(real_now(), &self.peer().stats);
+            self.round.end(real_now(), &self.stats);
         }
     }
 
@@ -435,11 +440,7 @@ impl Worker {
     pub(crate) fn wake_root(&self, caller: usize) -> bool {
         let is_root = self.root.is(caller);
         if is_root {
-            (self.root).wake(
-                &self.queue,
-                &self.shared.injector,
-                self.events.is_delivering(),
-            );
+            (self.root).wake(&self.queue, self.events.is_delivering());
         }
         is_root
     }
@@ -454,7 +455,7 @@ impl Worker {
         // The caller looks for a shutdown itself.
         let _ = self.end_poll();
         if is_yielding {
-            self.root.go_last(&self.queue, &self.shared.injector);
+            self.root.go_last(&self.queue);
         }
     }
 }
