@@ -207,10 +207,14 @@ impl LocalTasks {
                 left = 0;
             }
             match ran {
-                Ran::Finished => self.unfinished.set(self.unfinished.get() - 1),
-                Ran::Waiting => {}
-                Ran::Woken(task) => self.push(Place::In(Lane::Woken), task),
-                Ran::Yielded(task) => {
+                Ran::Left { is_finished } => self
+                    .unfinished
+                    .set(self.unfinished.get() - usize::from(is_finished)),
+                Ran::Back {
+                    task,
+                    has_yielded: false,
+                } => self.push(Place::In(Lane::Woken), task),
+                Ran::Back { task, .. } => {
                     // It ends the batch at its own next turn, so that the runtime gets one too.
                     left = left.min(self.queue.len());
                     self.push(Place::Last, task);

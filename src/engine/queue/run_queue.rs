@@ -108,6 +108,11 @@ impl<T: Thin> RunQueue<T> {
         self.lane(Lane::Woken).len() + self.lane(Lane::Backlog).len()
     }
 
+    #[inline]
+    pub(crate) fn is_shorter_than(&self, count: usize) -> bool {
+        self.lane(Lane::Backlog).len() < count && self.len() < count
+    }
+
     /// Keeps stamps close to the time.
     #[inline]
     pub(crate) fn set_time(&self, now: Tick) {

@@ -1,6 +1,5 @@
 //! How tasks and blocking jobs get into a queue, when they are spawned and when they are woken.
 
-use std::alloc::Layout;
 use std::io;
 use std::num::NonZeroU64;
 use std::panic::Location;
@@ -37,13 +36,17 @@ impl Schedule for SharedRef {
     }
 
     #[inline]
-    fn spare_block(layout: Layout) -> Option<Block> {
-        with_worker(|worker| worker?.spares().take_block(layout))
+    fn spare_block(size: usize) -> Option<Block> {
+        with_worker(|worker| worker?.blocks().take(size))
     }
 
     #[inline]
-    fn recycle(self, block: Block) {
-        with_worker(|worker| worker.map(|worker| worker.spares().keep(self, block)));
+    fn recycle(self, block: Option<Block>) {
+        with_worker(|worker| {
+            worker
+                .zip(block)
+                .map(|(worker, block)| worker.blocks().keep(block))
+        });
     }
 }
 
@@ -99,12 +102,7 @@ impl SchedulerRef {
     #[inline]
     pub(crate) fn task_home(&self) -> SharedRef {
         let own = with_worker(|worker| {
-            Some(
-                worker
-                    .filter(|worker| worker.serves(self))?
-                    .spares()
-                    .take_reference(),
-            )
+            Some(worker.filter(|worker| worker.serves(self))?.new_reference())
         });
         own.unwrap_or_else(|| self.shared.clone())
     }

@@ -2,7 +2,6 @@
 
 #![allow(unsafe_code)]
 
-use std::alloc::Layout;
 use std::mem::ManuallyDrop;
 use std::num::NonZeroU64;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind};
@@ -37,13 +36,13 @@ pub(crate) trait Schedule: Sized + Send + Sync + 'static {
 
     /// Memory for a new task, if some is at hand.
     #[inline]
-    fn spare_block(_: Layout) -> Option<Block> {
+    fn spare_block(_size: usize) -> Option<Block> {
         None
     }
 
     /// Takes what is left of a task that is being freed.
     #[inline]
-    fn recycle(self, _: Block) {}
+    fn recycle(self, _: Option<Block>) {}
 }
 
 /// What a spawner says of a task.
@@ -153,7 +152,7 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
             identity: Identity::new(next_id(), origin.priority),
             spawned_at: origin.spawned_at,
         };
-        let cell = Block::room_for::<Self>(S::spare_block(Layout::new::<Self>()));
+        let cell = Block::room_for::<Self>(S::spare_block(size_of::<Self>()));
         let front = Front {
             #[cfg(feature = "tracing")]
             span: span_of(label).into(),
@@ -244,20 +243,20 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
                 })
             }))
         });
+        let has_yielded = step == Step::Yielding;
         let output = match polled {
             Ok(Poll::Ready(output)) => Ok(output),
             Err(payload) => Err(Failure::Panicked(payload)),
             // SAFETY: the caller has the claim and a reference.
-            Ok(Poll::Pending) => match unsafe { Self::suspend(task, step == Step::Yielding) } {
-                Suspend::Waiting => return Polled::Waiting,
-                Suspend::Requeue if step == Step::Yielding => return Polled::Yielded,
-                Suspend::Requeue => return Polled::Woken,
+            Ok(Poll::Pending) => match unsafe { Self::suspend(task, has_yielded) } {
+                Suspend::Waiting => return Polled::Released { is_finished: false },
+                Suspend::Requeue => return Polled::Kept { has_yielded },
                 Suspend::Cancel => Err(Failure::Cancelled),
             },
         };
         // SAFETY: the claim and the reference are still the caller's.
         unsafe { Self::finish(task, output) };
-        Polled::Finished
+        Polled::Released { is_finished: true }
     }
 
     /// Ends a pending poll. A task enters the list only now, so one that never waits never does.

@@ -77,16 +77,10 @@ pub(super) struct Prefix<S> {
     pub(super) scheduler: S,
 }
 
-/// What became of a claimant's reference after a poll.
+/// What became of a claimant's reference, and its claim, after a poll.
 pub(super) enum Polled {
-    /// It is released.
-    Waiting,
-    /// It is still the claimant's, as is the claim: the task woke itself.
-    Yielded,
-    /// Likewise: something else woke it meanwhile.
-    Woken,
-    /// It is released.
-    Finished,
+    Released { is_finished: bool },
+    Kept { has_yielded: bool },
 }
 
 pub(super) struct Vtable {

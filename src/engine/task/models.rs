@@ -55,7 +55,7 @@ struct Rig {
 
 impl Schedule for Arc<Rig> {
     fn schedule(mut task: Runnable<Self>) {
-        while let Ran::Yielded(again) | Ran::Woken(again) = task.run() {
+        while let Ran::Back { task: again, .. } = task.run() {
             task = again;
         }
     }
@@ -64,7 +64,7 @@ impl Schedule for Arc<Rig> {
         &self.live_tasks
     }
 
-    fn recycle(self, _: super::Block) {
+    fn recycle(self, _: Option<super::Block>) {
         self.allocation.write();
         self.freed.add();
     }

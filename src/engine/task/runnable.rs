@@ -26,13 +26,13 @@ unsafe impl<S: Send + Sync> Send for Runnable<S> {}
 
 /// What a poll came to.
 pub(crate) enum Ran<S> {
-    Finished,
-    /// The task waits for a wake, or shutdown took it first.
-    Waiting,
-    /// The task woke itself, to let others run.
-    Yielded(Runnable<S>),
-    /// Something else woke the task while it ran.
-    Woken(Runnable<S>),
+    /// If it is not finished, the task waits for a wake, or shutdown took it first.
+    Left { is_finished: bool },
+    /// The task was woken while it ran: by itself, to let others run, or else by something else.
+    Back {
+        task: Runnable<S>,
+        has_yielded: bool,
+    },
 }
 
 impl<S> Runnable<S> {
@@ -87,21 +87,21 @@ impl<S> Runnable<S> {
         };
         // SAFETY: our reference goes to the one call that the claim allows.
         unsafe {
-            let still_claimed = || Self::queued(task.map_addr(|address| address | 1));
             match claim {
                 Claim::Poll => match (vtable.poll)(task) {
-                    Polled::Waiting => Ran::Waiting,
-                    Polled::Finished => Ran::Finished,
-                    Polled::Yielded => Ran::Yielded(still_claimed()),
-                    Polled::Woken => Ran::Woken(still_claimed()),
+                    Polled::Released { is_finished } => Ran::Left { is_finished },
+                    Polled::Kept { has_yielded } => Ran::Back {
+                        task: Self::queued(task.map_addr(|address| address | 1)),
+                        has_yielded,
+                    },
                 },
                 Claim::Cancel => {
                     (vtable.cancel)(task);
-                    Ran::Finished
+                    Ran::Left { is_finished: true }
                 }
                 Claim::Lost => {
                     drop(TaskRef::adopt(task));
-                    Ran::Waiting
+                    Ran::Left { is_finished: false }
                 }
             }
         }

@@ -12,10 +12,10 @@
 //!
 //! `models::rescue` checks an owner who stays stuck, and one who comes back.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use crate::engine::sys::sync::atomic::AtomicU64;
-use crate::engine::sys::sync::atomic::Ordering::Relaxed;
 use crate::engine::timer::{NEVER, Tick, nanos};
 
 /// [`NEVER`] while the worker is parked.

@@ -79,10 +79,9 @@ pub(crate) fn run_tasks(shared: &Shared, mut goes_on: impl FnMut() -> bool) -> S
 #[cold]
 fn after_hand_over(shared: &Shared, ran: Ran<SharedRef>) -> Stop {
     match ran {
-        Ran::Finished => shared.outside.finished.add_shared(),
-        Ran::Waiting => {}
-        Ran::Yielded(task) => drop(shared.inject(Lane::Backlog, task)),
-        Ran::Woken(task) => drop(shared.inject(Lane::Woken, task)),
+        Ran::Left { is_finished: true } => shared.outside.finished.add_shared(),
+        Ran::Left { .. } => {}
+        Ran::Back { task, has_yielded } => drop(shared.inject(Lane::after(has_yielded), task)),
     }
     Stop::HandedOver
 }

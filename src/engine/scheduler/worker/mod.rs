@@ -5,7 +5,6 @@ mod events;
 mod root;
 mod round;
 mod search;
-mod spares;
 #[allow(
     clippy::module_inception,
     reason = "the file is named for the type that it holds"

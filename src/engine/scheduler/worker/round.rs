@@ -37,11 +37,11 @@ impl Round {
     }
 
     #[inline]
-    pub(super) fn is_longer_than(&self, polls: usize) -> bool {
-        polls < self.length.get() as usize
+    pub(super) fn length(&self) -> usize {
+        self.length.get() as usize
     }
 
-    /// Ends the round after at most `polls` more, which is less than its length.
+    /// Ends the round after at most `polls` more, which is no more than its length.
     #[inline]
     pub(super) fn end_within(&self, polls: usize) {
         let end = self.polls.get() + polls as u32;

@@ -1,6 +1,6 @@
 //! A worker: which task it polls next, what it does between rounds of polls, and how it parks.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell, RefMut};
 use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
@@ -9,14 +9,13 @@ use super::events::Events;
 use super::root::Root;
 use super::round::Round;
 use super::search::Search;
-use super::spares::Spares;
 use crate::engine::queue::{Lane, Place, RunQueue};
 use crate::engine::scheduler::paused::{self, Advance};
 use crate::engine::scheduler::rescue::TimedPoll;
 use crate::engine::scheduler::shared::{Peer, Shared, SharedRef, Task};
 use crate::engine::scheduler::sleep::{Need, Parked};
 use crate::engine::scheduler::stats::WorkerStats;
-use crate::engine::task::Ran;
+use crate::engine::task::{BlockCache, Ran};
 use crate::engine::timer::{Tick, real_now};
 use crate::engine::{budget, waiting};
 
@@ -37,7 +36,7 @@ pub(crate) struct Worker {
     /// Whether the worker woke for timers, and has had little to do since.
     is_nearly_idle: Cell<bool>,
     polls_at_last_park: Cell<u64>,
-    spares: Spares,
+    blocks: RefCell<Box<BlockCache>>,
 }
 
 /// Why a worker has no task to poll.
@@ -78,7 +77,7 @@ impl Worker {
             is_rescuing: Cell::new(false),
             is_nearly_idle: Cell::new(false),
             polls_at_last_park: Cell::new(u64::MAX),
-            spares: Spares::new(shared.clone()),
+            blocks: RefCell::default(),
             shared,
         }
     }
@@ -98,8 +97,14 @@ impl Worker {
     }
 
     #[inline]
-    pub(crate) fn spares(&self) -> &Spares {
-        &self.spares
+    pub(crate) fn blocks(&self) -> RefMut<'_, Box<BlockCache>> {
+        self.blocks.borrow_mut()
+    }
+
+    /// A reference for a new task.
+    #[inline]
+    pub(crate) fn new_reference(&self) -> SharedRef {
+        self.shared.clone()
     }
 
     #[inline]
@@ -189,13 +194,15 @@ impl Worker {
             self.stop_timing();
         }
         let (place, task) = match ran {
-            Ran::Waiting => return self.end_poll(),
-            Ran::Finished => {
-                self.stats.finished.add(1);
+            Ran::Left { is_finished } => {
+                self.stats.finished.add(is_finished.into());
                 return self.end_poll();
             }
-            Ran::Woken(task) => (Place::In(Lane::Woken), task),
-            Ran::Yielded(task) => (self.make_way(), task),
+            Ran::Back {
+                task,
+                has_yielded: true,
+            } => (self.make_way(), task),
+            Ran::Back { task, .. } => (Place::In(Lane::Woken), task),
         };
         // What maintenance finds was due before the task came back, and so goes ahead of it.
         let outcome = self.end_poll();
@@ -213,7 +220,7 @@ impl Worker {
         }
         // I/O is polled before it comes back. Waking itself with budget left is not worth the call.
         if (gave_way || is_spent)
-            && self.round.is_longer_than(self.queue.len() + 1)
+            && self.queue.is_shorter_than(self.round.length())
             && self.shared.sleep.driver().has_sources()
         {
             self.round.end_within(self.queue.len() + 1);
