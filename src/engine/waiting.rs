@@ -79,8 +79,9 @@ pub(crate) fn note(wait: Wait) {
 #[track_caller]
 pub(crate) fn pass_through() {
     let last = LAST.get();
-    if last.line.is_none_or(is_forwarding) {
-        let line = Some(Location::caller());
+    let line = Location::caller();
+    if (last.line).is_none_or(|last| !std::ptr::eq(last, line) && is_forwarding(last)) {
+        let line = Some(line);
         LAST.replace(Note { line, ..last });
     }
 }

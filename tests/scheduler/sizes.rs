@@ -67,7 +67,6 @@ fn leaked_wakers_end_in_an_abort_before_their_count_wraps() {
     let mut polls = 0;
     as_task([current_thread()], move || {
         std::future::poll_fn(move |cx| {
-            // Fewer than the reserve holds, so only the claim can see the count.
             (0..200).for_each(|_| std::mem::forget(cx.waker().clone()));
             let waker = cx.waker().clone();
             fusee::spawn(async { waker.wake() });

@@ -184,7 +184,6 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
         unsafe {
             if task.as_ref().name.is_some() {
                 // The task list can learn a name only from the task itself.
-                task.as_ref().state.add_reference();
                 Self::enlist(task);
             }
             (Runnable::queued(task), Join::adopt(TaskRef::adopt(task)))
@@ -218,11 +217,12 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
         scheduler.live_tasks(header.label.identity.id())
     }
 
-    /// The claimant gives the list a reference, not its last. Returns false if the list is closed.
+    /// The caller has the claim and a reference. Returns false if the list is closed.
     unsafe fn enlist(task: NonNull<Header>) -> bool {
         // SAFETY: the flag is the claimant's, and keeps the task from entering twice.
         unsafe {
             task.as_ref().has_enlisted.with_mut(|flag| *flag = true);
+            task.as_ref().state.add_reference();
             let inserted = Self::at(task).live_tasks().insert(TaskRef::adopt(task));
             inserted.is_ok()
         }
@@ -265,18 +265,14 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
     #[inline]
     unsafe fn suspend(task: NonNull<Header>, is_yielding: bool) -> Suspend {
         // SAFETY: the caller's reference keeps the task alive until `State::suspend` releases it.
-        // The flag and the reserve are the claimant's, who always has a reserve.
+        // The flag is the claimant's.
         unsafe {
             let header = task.as_ref();
             header.show_waiting(waiting::last());
-            if !header.has_enlisted.with(|flag| *flag) {
-                header.change_reserve(-1);
-                if !Self::enlist(task) {
-                    return Suspend::Cancel;
-                }
+            if !header.has_enlisted.with(|flag| *flag) && !Self::enlist(task) {
+                return Suspend::Cancel;
             }
-            let references = 1 + header.reserve.with(|count| *count) as usize;
-            header.state.suspend(is_yielding, references)
+            header.state.suspend(is_yielding)
         }
     }
 
@@ -305,7 +301,7 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
         if matches!(output, Err(Failure::Panicked(_))) {
             scheduler.note_panic();
         }
-        // SAFETY: the claimant owns the stage, the reserve and the flag until it completes the task.
+        // SAFETY: the claimant owns the stage and the flag until it completes the task.
         let references = unsafe {
             cell.with_stage(|stage| (*stage).output = ManuallyDrop::new(output));
             let has_enlisted = header.has_enlisted.with(|flag| *flag);
@@ -315,8 +311,7 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
                     .then(|| cell.live_tasks().remove(task))
                     .flatten(),
             );
-            1 + header.reserve.with_mut(|count| count.replace(0)) as usize
-                + usize::from(listed.is_some())
+            1 + usize::from(listed.is_some())
         };
         match header.state.complete(references) {
             Complete::Released => return,

@@ -12,8 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::current::current;
-use super::state::{Claim, RESERVE, State};
+use super::state::State;
 use crate::engine::label::{Label, LineCell};
 use crate::engine::sys::WakerSlot;
 use crate::engine::sys::sync::UnsafeCell;
@@ -63,9 +62,6 @@ pub(super) struct Header {
     waits_on: AtomicU8,
     /// Whether the task has entered its list of live tasks. It belongs to the claimant.
     pub(super) has_enlisted: UnsafeCell<bool>,
-    /// The claimant's references in reserve, and zero once the task is complete. It belongs to the
-    /// claimant, and a thread that is running as the task is the claimant or sees it complete.
-    pub(super) reserve: UnsafeCell<u32>,
 }
 
 const RUNNING: u8 = u8::MAX;
@@ -109,58 +105,7 @@ impl Header {
             waits_at: LineCell::default(),
             waits_on: AtomicU8::new(0),
             has_enlisted: UnsafeCell::new(false),
-            reserve: UnsafeCell::new(0),
         }
-    }
-
-    /// See [`State::claim`].
-    #[inline]
-    pub(super) fn claim(&self) -> Claim {
-        let claim = self.state.claim();
-        self.record_reserve(claim != Claim::Lost);
-        claim
-    }
-
-    /// See [`State::claim_to_cancel`].
-    pub(super) fn claim_to_cancel(&self) -> bool {
-        let claimed = self.state.claim_to_cancel();
-        self.record_reserve(claimed);
-        claimed
-    }
-
-    #[inline]
-    fn record_reserve(&self, just_claimed: bool) {
-        if just_claimed {
-            // SAFETY: the reserve is the claimant's.
-            self.reserve.with_mut(|count| unsafe { *count = RESERVE });
-        }
-    }
-
-    /// Adds or takes one reference, and returns false if the task is complete and has no reserve.
-    ///
-    /// # Safety
-    ///
-    /// The caller is the claimant, or sees the task complete.
-    #[inline]
-    pub(super) unsafe fn change_reserve(&self, change: i32) -> bool {
-        // SAFETY: a reserve that is not zero is the caller's, and a zero one is only read.
-        let count = self.reserve.with(|count| unsafe { *count });
-        if count != 0 {
-            let mut changed = count.wrapping_add_signed(change);
-            if changed == 0 || changed == 2 * RESERVE {
-                changed = self.state.restore_reserve(changed);
-            }
-            // SAFETY: as above.
-            self.reserve.with_mut(|count| unsafe { *count = changed });
-        }
-        count != 0
-    }
-
-    /// Like [`Self::change_reserve`], if this thread is running as the task.
-    #[inline]
-    pub(super) fn try_change_reserve(&self, change: i32) -> bool {
-        // SAFETY: such a thread is the claimant, or sees the task complete.
-        current() == Some(self.label.identity) && unsafe { self.change_reserve(change) }
     }
 
     #[inline]
@@ -238,7 +183,7 @@ impl TaskRef {
 
     /// Cancels the task on this thread, or has its claimant do so.
     pub(super) fn shut_down(self) {
-        if self.header().claim_to_cancel() {
+        if self.header().state.claim_to_cancel() {
             let this = ManuallyDrop::new(self);
             // SAFETY: we have the claim, and give up our reference.
             unsafe { (this.header().vtable.cancel)(this.0) }

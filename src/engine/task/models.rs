@@ -15,7 +15,6 @@ use loom::sync::atomic::AtomicBool;
 use loom::sync::atomic::Ordering::Relaxed;
 use loom::thread::JoinHandle;
 
-use super::state::RESERVE;
 use super::{Failure, Join, LiveTasks, Origin, Ran, Runnable, Schedule};
 use crate::engine::modelling::{Tally, check, spawn};
 
@@ -306,9 +305,8 @@ fn the_last_of_three_references_frees_the_task() {
     });
 }
 
-/// The first poll takes `clones` of its waker, keeps all but one for the second, and returns one
-/// of those as its output.
-fn a_reserve_against_another_thread(clones: u32) {
+#[test]
+fn a_task_can_be_woken_in_its_first_poll_and_give_its_own_waker_as_output() {
     check(4, move || {
         let rig = Rig::new();
         let (scheduler, thread) = (rig.clone(), Arc::new(std::sync::Mutex::new(None)));
@@ -317,7 +315,7 @@ fn a_reserve_against_another_thread(clones: u32) {
             if let Some(waker) = kept.pop() {
                 return Poll::Ready(waker);
             }
-            kept.extend((0..clones).map(|_| cx.waker().clone()));
+            kept.extend((0..3).map(|_| cx.waker().clone()));
             let other = scheduler.wake_in_parallel(kept.remove(0));
             *started.lock().unwrap() = Some(other);
             Poll::Pending
@@ -328,48 +326,6 @@ fn a_reserve_against_another_thread(clones: u32) {
         drop(join);
         let other = thread.lock().unwrap().take();
         other.unwrap().join().unwrap();
-        assert_eq!(rig.freed.get(), 1);
-    });
-}
-
-#[test]
-fn wakers_from_the_reserve_count_like_any_others() {
-    // The list of live tasks takes one more, and the last keeps the reserve open.
-    a_reserve_against_another_thread(RESERVE - 2);
-}
-
-#[test]
-fn wakers_beyond_the_reserve_count_like_any_others() {
-    a_reserve_against_another_thread(RESERVE + 1);
-}
-
-#[test]
-fn a_reserve_that_has_doubled_is_returned_and_no_more() {
-    check(4, || {
-        let rig = Rig::new();
-        let clones = Arc::new(std::sync::Mutex::new(Vec::new()));
-        let kept = clones.clone();
-        let future = poll_fn(move |cx| {
-            let mut kept = kept.lock().unwrap();
-            if kept.is_empty() {
-                kept.extend((0..RESERVE + 3).map(|_| cx.waker().clone()));
-                return Poll::Pending;
-            }
-            kept.clear();
-            Poll::Ready(())
-        });
-        let (task, join) = super::new(future, rig.clone(), Origin::at(Location::caller()));
-        Schedule::schedule(task);
-        let [first, second] = [(); 2].map(|()| clones.lock().unwrap().pop().unwrap());
-        let holder = rig.clone();
-        let holder = spawn(move || {
-            holder.allocation.read();
-            assert_eq!(holder.freed.get(), 0);
-            drop(second);
-        });
-        drop(join);
-        first.wake();
-        holder.join().unwrap();
         assert_eq!(rig.freed.get(), 1);
     });
 }

@@ -83,7 +83,7 @@ impl<S> Runnable<S> {
         let claim = if this.is_claimed() {
             header.state.resume()
         } else {
-            header.claim()
+            header.state.claim()
         };
         // SAFETY: our reference goes to the one call that the claim allows.
         unsafe {
@@ -112,7 +112,8 @@ impl<S> Drop for Runnable<S> {
     fn drop(&mut self) {
         let (task, header) = (self.task(), self.header());
         // A listed task is left to its list, because this may be any thread, inside any waker.
-        let cancel = self.is_claimed() || (!header.state.is_listed() && header.claim_to_cancel());
+        let cancel =
+            self.is_claimed() || (!header.state.is_listed() && header.state.claim_to_cancel());
         // SAFETY: we give up our reference, and the claim if we have it.
         unsafe {
             if cancel {

@@ -14,16 +14,12 @@
 //! The join waker's slot is the join handle's while JOIN_WAKER is clear. While it is set, the slot
 //! is full and read-only, and whoever sets COMPLETE takes the waker.
 //!
-//! A claim takes a [`RESERVE`] of references in the same instruction, and returns what is left in
-//! the one that ends it. In between, a task clones and drops its own waker out of the reserve, with
-//! no atomic instruction.
-//!
 //! Every transition is one read-modify-write with `AcqRel`, so each side sees all that the other
 //! did before its last transition. A wake writes the word even when it changes nothing, which is
 //! how the next poll sees what the waker did.
 //!
-//! `models` races a wake, an abort and shutdown against a poll, a yield and completion; the join
-//! handle and its waker against completion; and wakers from the reserve against other threads'.
+//! `models` races a wake, an abort and shutdown against a poll, a yield and completion; and the join
+//! handle and its waker against completion.
 
 use crate::engine::sys::sync::atomic::AtomicUsize;
 use crate::engine::sys::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
@@ -37,9 +33,6 @@ const JOIN_WAKER: usize = 1 << 5;
 /// The task has waited in a list of live tasks, whose owner will cancel it at shutdown.
 const LISTED: usize = 1 << 6;
 const REFERENCE: usize = 1 << 7;
-
-pub(super) const RESERVE: u32 = if cfg!(all(test, fusee_loom)) { 5 } else { 256 };
-const CLAIM: usize = CLAIMED + RESERVE as usize * REFERENCE;
 
 pub(super) struct State(AtomicUsize);
 
@@ -99,7 +92,6 @@ impl State {
         loop {
             let (next, outcome) = step(word);
             let Some(next) = next else { return outcome };
-            abort_on_overflow(next);
             match self.0.compare_exchange_weak(word, next, AcqRel, Acquire) {
                 Ok(_) => return outcome,
                 Err(changed) => word = changed,
@@ -124,17 +116,6 @@ impl State {
     pub(super) fn add_reference(&self) {
         // Relaxed: the caller's own reference keeps the task alive.
         abort_on_overflow(self.0.fetch_add(REFERENCE, Relaxed));
-    }
-
-    /// Brings a claimant's `reserve`, which has run out or doubled, back to [`RESERVE`].
-    #[cold]
-    pub(super) fn restore_reserve(&self, reserve: u32) -> u32 {
-        let change = (RESERVE as usize)
-            .wrapping_sub(reserve as usize)
-            .wrapping_mul(REFERENCE);
-        // Relaxed: the claimant keeps a reference, and releases that one in order.
-        abort_on_overflow(self.0.fetch_add(change, Relaxed));
-        RESERVE
     }
 
     /// Releases `count` references. Returns true if the caller must free the task.
@@ -172,6 +153,7 @@ impl State {
     #[inline]
     fn wake_with(&self, bits: usize) -> bool {
         self.update(|word| {
+            // No check for overflow: a task is queued only once at a time.
             let schedule = is_waiting(word);
             (
                 Some((word | bits) + usize::from(schedule) * REFERENCE),
@@ -183,7 +165,7 @@ impl State {
     #[inline]
     pub(super) fn claim(&self) -> Claim {
         self.update(|word| match word & (CLAIMED | COMPLETE) {
-            0 => (Some((word & !WOKEN) + CLAIM), poll_or_cancel(word)),
+            0 => (Some(word & !WOKEN | CLAIMED), poll_or_cancel(word)),
             _ => (None, Claim::Lost),
         })
     }
@@ -203,14 +185,14 @@ impl State {
     /// complete, or its claimant will.
     pub(super) fn claim_to_cancel(&self) -> bool {
         self.update(|word| match word & (CLAIMED | COMPLETE) {
-            0 => (Some((word | CANCELLED) + CLAIM), true),
+            0 => (Some(word | CANCELLED | CLAIMED), true),
             _ => (Some(word | CANCELLED), false),
         })
     }
 
-    /// Ends a poll of a listed task, whose list keeps the claimant's `references` from being the last.
+    /// Ends a poll of a listed task, whose list keeps the claimant's reference from being the last.
     #[inline]
-    pub(super) fn suspend(&self, woke_itself: bool, references: usize) -> Suspend {
+    pub(super) fn suspend(&self, woke_itself: bool) -> Suspend {
         self.update(|word| {
             if word & CANCELLED != 0 {
                 (None, Suspend::Cancel)
@@ -218,7 +200,7 @@ impl State {
                 (None, Suspend::Requeue)
             } else {
                 (
-                    Some((word & !CLAIMED | LISTED) - references * REFERENCE),
+                    Some((word & !CLAIMED | LISTED) - REFERENCE),
                     Suspend::Waiting,
                 )
             }

@@ -36,10 +36,7 @@ unsafe fn task_of(data: *const ()) -> NonNull<Header> {
 
 unsafe fn clone(data: *const ()) -> RawWaker {
     // SAFETY: the waker holds a reference.
-    let header = unsafe { task_of(data).as_ref() };
-    if !header.try_change_reserve(-1) {
-        header.state.add_reference();
-    }
+    unsafe { task_of(data).as_ref() }.state.add_reference();
     RawWaker::new(data, &VTABLE)
 }
 
@@ -67,11 +64,6 @@ unsafe fn wake_by_ref(data: *const ()) {
 }
 
 unsafe fn release(data: *const ()) {
-    // SAFETY: the waker holds a reference, which goes to the reserve or is released.
-    unsafe {
-        let task = task_of(data);
-        if !task.as_ref().try_change_reserve(1) {
-            drop(TaskRef::adopt(task));
-        }
-    }
+    // SAFETY: the waker holds a reference.
+    drop(unsafe { TaskRef::adopt(task_of(data)) });
 }
