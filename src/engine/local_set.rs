@@ -13,7 +13,7 @@ use std::task::{Context, Poll, Waker};
 
 use super::queue::{Injector, Lane, Place, RunQueue, Stamp, Stealer};
 use super::sys::sync::thread_local;
-use super::task::{LiveTasks, Ran, Runnable, Schedule};
+use super::task::{End, LiveTasks, Runnable, Schedule};
 use super::timer::{WheelRef, real_now_or_later};
 use super::waker_set::WakerSet;
 use super::{budget, random, waiting};
@@ -207,14 +207,11 @@ impl LocalTasks {
                 left = 0;
             }
             match ran {
-                Ran::Left { is_finished } => self
+                (end, None) => self
                     .unfinished
-                    .set(self.unfinished.get() - usize::from(is_finished)),
-                Ran::Back {
-                    task,
-                    has_yielded: false,
-                } => self.push(Place::In(Lane::Woken), task),
-                Ran::Back { task, .. } => {
+                    .set(self.unfinished.get() - usize::from(end == End::Finished)),
+                (End::Woken, Some(task)) => self.push(Place::In(Lane::Woken), task),
+                (_, Some(task)) => {
                     // It ends the batch at its own next turn, so that the runtime gets one too.
                     left = left.min(self.queue.len());
                     self.push(Place::Last, task);

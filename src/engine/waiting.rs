@@ -1,7 +1,8 @@
 //! What the task being polled is about to wait for, and at which line.
 //!
 //! `#[track_caller]` on a future's `poll` yields the line of the `.await`. A future that returns
-//! `Pending` notes that line here, and the task keeps the last note when its poll ends.
+//! `Pending` notes that line here, and the task keeps the last note when its poll ends, unless an
+//! earlier one says more.
 
 use std::cell::Cell;
 use std::marker::PhantomPinned;
@@ -65,13 +66,30 @@ thread_local! {
 #[track_caller]
 pub(crate) fn note(wait: Wait) {
     let line = Location::caller();
-    // A deadline beside another wait says less than that wait does.
-    let is_beside = |other: &Location<'_>| std::ptr::eq(line, other) || is_forwarding(line);
     let last = LAST.get();
-    if wait != Wait::Timer || last.wait == Wait::Other || !last.line.is_some_and(is_beside) {
+    if last
+        .line
+        .is_none_or(|kept| !says_more(last.wait, kept, wait, line))
+    {
         let line = Some(line);
         LAST.replace(Note { wait, line });
     }
+}
+
+/// Whether an earlier note of this poll says more than a new one.
+fn says_more(kept: Wait, kept_line: &Location<'_>, new: Wait, new_line: &Location<'_>) -> bool {
+    if std::ptr::eq(kept_line, new_line) || is_forwarding(new_line) {
+        // A deadline beside another wait.
+        new == Wait::Timer && kept != Wait::Other
+    } else {
+        // The program's handler, inside a library's task that goes on to poll its socket.
+        is_in_library(new_line) && !is_in_library(kept_line)
+    }
+}
+
+/// Cargo gives the files of the workspace relative paths, and those of its dependencies absolute ones.
+fn is_in_library(line: &Location<'_>) -> bool {
+    matches!(line.file().as_bytes(), [b'/' | b'\\', ..] | [_, b':', ..])
 }
 
 /// Call before returning `Pending` for other futures. It gives them a line, if they had none.
@@ -133,10 +151,16 @@ impl<F: Future> Future for Noting<F> {
     }
 }
 
-/// Call before a task's poll.
+/// Call before a task's poll, and after giving up a wait.
 #[inline]
 pub(crate) fn forget() {
-    LAST.replace(Note::BLANK);
+    restore(Note::BLANK);
+}
+
+/// Forgets what has been noted since [`last`] gave `note`.
+#[inline]
+pub(crate) fn restore(note: Note) {
+    LAST.replace(note);
 }
 
 #[inline]

@@ -246,7 +246,7 @@ where
         // With no budget, a ready channel would look empty and lose to a branch that needs none.
         drop(ready!(budget::poll_proceed(cx)));
 
-        let this = self.get_mut();
+        let (this, noted_before) = (self.get_mut(), waiting::last());
         let mut branch = if BIASED || COUNT == 1 {
             0
         } else {
@@ -257,7 +257,10 @@ where
                 match (this.poll_branch)(this.futures.as_mut(), branch, cx) {
                     Poll::Ready(None) => this.enabled &= !(1 << branch),
                     Poll::Pending => waiting::pass_through(),
-                    winner => return winner,
+                    winner => {
+                        waiting::restore(noted_before);
+                        return winner;
+                    }
                 }
             }
             branch = if branch + 1 == COUNT { 0 } else { branch + 1 };

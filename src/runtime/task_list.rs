@@ -174,8 +174,9 @@ impl TaskInfo {
         }
     }
 
-    /// What a waiting task waits on. Of several things, this is the last that it polled, and a timer
-    /// only if there is nothing else at that `.await`.
+    /// What a waiting task waits on. Of several things, this is the last that it polled. But a wait
+    /// in the program's own workspace comes before one in a library, and anything before a timer
+    /// at the same `.await`.
     pub fn waits_on(&self) -> Option<Wait> {
         match self.0.status {
             Status::Waiting(note) => Some(note.wait),

@@ -144,6 +144,7 @@ impl<T: Future> Future for Timeout<T> {
             cx.waker().wake_by_ref();
             return Poll::Pending;
         }
+        waiting::forget();
         Poll::Ready(Err(Elapsed(())))
     }
 }

@@ -34,17 +34,6 @@ pub(crate) enum Lane {
     Backlog,
 }
 
-impl Lane {
-    /// For a task that was woken during its own poll.
-    pub(crate) fn after(has_yielded: bool) -> Self {
-        if has_yielded {
-            Self::Backlog
-        } else {
-            Self::Woken
-        }
-    }
-}
-
 /// When an item was queued: a recent reading of the clock. An odd one is fresh, and is a sample.
 pub(crate) type Stamp = Tick;
 

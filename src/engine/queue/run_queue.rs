@@ -176,7 +176,8 @@ impl<T: Thin> RunQueue<T> {
 
     /// Moves normal items in from the injector, and returns how many.
     ///
-    /// Its backlog comes only as fast as this one is served, so a batch stays there.
+    /// Beyond one batch, its backlog comes half as fast as this one is served. So a large batch
+    /// stays there, and this backlog keeps room for new tasks.
     #[inline]
     pub(crate) fn admit(&self) -> usize {
         let normal = self.injector.level(Priority::Normal);
@@ -184,7 +185,8 @@ impl<T: Thin> RunQueue<T> {
             return 0;
         }
         let wanted = BATCH.saturating_sub(self.lane(Lane::Backlog).len());
-        let backlog = wanted.max(self.backlog_polls.take().min(BATCH));
+        let polls = self.backlog_polls.replace(self.backlog_polls.get() % 2);
+        let backlog = wanted.max(polls / 2).min(BATCH);
         normal.take([BATCH, backlog], |lane, entry| self.receive(lane, entry))
     }
 

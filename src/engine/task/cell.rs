@@ -11,7 +11,7 @@ use std::task::{Context, Poll};
 
 use super::block::Block;
 use super::current::{Step, current, next_id, run_as};
-use super::header::{Failure, Header, Name, Polled, Prefix, TaskRef, Vtable};
+use super::header::{End, Failure, Header, Name, Prefix, TaskRef, Vtable};
 use super::join::Join;
 use super::live::LiveTasks;
 use super::runnable::Runnable;
@@ -228,7 +228,7 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
         }
     }
 
-    unsafe fn poll(task: NonNull<Header>) -> Polled {
+    unsafe fn poll(task: NonNull<Header>) -> End {
         // SAFETY: the caller holds a reference, and neither is used once that is released.
         let (cell, waker) = unsafe { (Self::at(task), waker::borrow(task)) };
         let header = &cell.front.prefix.header;
@@ -249,14 +249,15 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
             Err(payload) => Err(Failure::Panicked(payload)),
             // SAFETY: the caller has the claim and a reference.
             Ok(Poll::Pending) => match unsafe { Self::suspend(task, has_yielded) } {
-                Suspend::Waiting => return Polled::Released { is_finished: false },
-                Suspend::Requeue => return Polled::Kept { has_yielded },
+                Suspend::Waiting => return End::Waiting,
+                Suspend::Requeue if has_yielded => return End::Yielded,
+                Suspend::Requeue => return End::Woken,
                 Suspend::Cancel => Err(Failure::Cancelled),
             },
         };
         // SAFETY: the claim and the reference are still the caller's.
         unsafe { Self::finish(task, output) };
-        Polled::Released { is_finished: true }
+        End::Finished
     }
 
     /// Ends a pending poll. A task enters the list only now, so one that never waits never does.

@@ -66,9 +66,11 @@ pub(super) fn run_as<R>(task: Identity, step: Step, work: impl FnOnce() -> R) ->
 /// Records a wake of `task` if this thread is polling it, which needs no atomic instruction.
 #[inline]
 pub(super) fn wake_if_polling(task: Identity) -> bool {
-    let is_polling = current() == Some(task) && !is_dropping();
-    if is_polling {
-        RUNNING.with(|running| running.set((Some(task), Step::Yielding)));
-    }
-    is_polling
+    RUNNING.with(|running| {
+        let is_polling = running.get().0 == Some(task) && running.get().1 != Step::Dropping;
+        if is_polling {
+            running.set((Some(task), Step::Yielding));
+        }
+        is_polling
+    })
 }

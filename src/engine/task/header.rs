@@ -73,15 +73,21 @@ pub(super) struct Prefix<S> {
     pub(super) scheduler: S,
 }
 
-/// What became of a claimant's reference, and its claim, after a poll.
-pub(super) enum Polled {
-    Released { is_finished: bool },
-    Kept { has_yielded: bool },
+/// How a poll ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum End {
+    Finished,
+    /// The task waits for a wake, or shutdown took it first.
+    Waiting,
+    /// The task woke itself, to let others run.
+    Yielded,
+    /// Something else woke the task while it ran.
+    Woken,
 }
 
 pub(super) struct Vtable {
-    /// The caller has the claim and a reference.
-    pub(super) poll: unsafe fn(NonNull<Header>) -> Polled,
+    /// The caller has the claim and a reference, and keeps both only if the task yields or is woken.
+    pub(super) poll: unsafe fn(NonNull<Header>) -> End,
     /// The caller gives up the claim and a reference.
     pub(super) cancel: unsafe fn(NonNull<Header>),
     /// The caller gives up the reference of a task that it has just made queued.

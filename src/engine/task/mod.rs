@@ -20,7 +20,7 @@ mod waker;
 pub(crate) use block::{Block, BlockCache};
 pub(crate) use cell::{Origin, Schedule, new, new_local};
 pub(crate) use current::{current_id, is_dropping};
-pub(crate) use header::{Failure, Name, Record, Status, TaskRef};
+pub(crate) use header::{End, Failure, Name, Record, Status, TaskRef};
 pub(crate) use join::Join;
 pub(crate) use live::LiveTasks;
 pub(crate) use runnable::{Ran, Runnable};

@@ -15,7 +15,7 @@ use loom::sync::atomic::AtomicBool;
 use loom::sync::atomic::Ordering::Relaxed;
 use loom::thread::JoinHandle;
 
-use super::{Failure, Join, LiveTasks, Origin, Ran, Runnable, Schedule};
+use super::{Failure, Join, LiveTasks, Origin, Runnable, Schedule};
 use crate::engine::modelling::{Tally, check, spawn};
 
 /// Memory whose accesses loom checks for races. They read and write nothing.
@@ -54,7 +54,7 @@ struct Rig {
 
 impl Schedule for Arc<Rig> {
     fn schedule(mut task: Runnable<Self>) {
-        while let Ran::Back { task: again, .. } = task.run() {
+        while let (_, Some(again)) = task.run() {
             task = again;
         }
     }

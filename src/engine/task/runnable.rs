@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
-use super::header::{Header, Name, Polled, Prefix, TaskRef};
+use super::header::{End, Header, Name, Prefix, TaskRef};
 use super::state::Claim;
 use crate::engine::label::{Label, Priority};
 use crate::engine::queue::{Item, Thin};
@@ -24,16 +24,8 @@ pub(crate) struct Runnable<S> {
 // SAFETY: the task's `Affinity` makes it safe for any thread to hold, and `S` is `Send` and `Sync`.
 unsafe impl<S: Send + Sync> Send for Runnable<S> {}
 
-/// What a poll came to.
-pub(crate) enum Ran<S> {
-    /// If it is not finished, the task waits for a wake, or shutdown took it first.
-    Left { is_finished: bool },
-    /// The task was woken while it ran: by itself, to let others run, or else by something else.
-    Back {
-        task: Runnable<S>,
-        has_yielded: bool,
-    },
-}
+/// What a poll came to, and the task again if that is [`End::Yielded`] or [`End::Woken`].
+pub(crate) type Ran<S> = (End, Option<Runnable<S>>);
 
 impl<S> Runnable<S> {
     /// # Safety
@@ -88,20 +80,21 @@ impl<S> Runnable<S> {
         // SAFETY: our reference goes to the one call that the claim allows.
         unsafe {
             match claim {
-                Claim::Poll => match (vtable.poll)(task) {
-                    Polled::Released { is_finished } => Ran::Left { is_finished },
-                    Polled::Kept { has_yielded } => Ran::Back {
-                        task: Self::queued(task.map_addr(|address| address | 1)),
-                        has_yielded,
-                    },
-                },
+                Claim::Poll => {
+                    let end = (vtable.poll)(task);
+                    let still_claimed = || Self::queued(task.map_addr(|address| address | 1));
+                    (
+                        end,
+                        matches!(end, End::Yielded | End::Woken).then(still_claimed),
+                    )
+                }
                 Claim::Cancel => {
                     (vtable.cancel)(task);
-                    Ran::Left { is_finished: true }
+                    (End::Finished, None)
                 }
                 Claim::Lost => {
                     drop(TaskRef::adopt(task));
-                    Ran::Left { is_finished: false }
+                    (End::Waiting, None)
                 }
             }
         }
@@ -109,11 +102,21 @@ impl<S> Runnable<S> {
 }
 
 impl<S> Drop for Runnable<S> {
+    /// Inlined, so that no caller has to keep the task in memory for it.
+    #[inline(always)]
     fn drop(&mut self) {
-        let (task, header) = (self.task(), self.header());
+        // SAFETY: this is the last use of the task, and the copy is never dropped.
+        Self::abandon(ManuallyDrop::new(unsafe { Self::queued(self.tagged) }));
+    }
+}
+
+impl<S> Runnable<S> {
+    #[cold]
+    fn abandon(this: ManuallyDrop<Self>) {
+        let (task, header) = (this.task(), this.header());
         // A listed task is left to its list, because this may be any thread, inside any waker.
         let cancel =
-            self.is_claimed() || (!header.state.is_listed() && header.state.claim_to_cancel());
+            this.is_claimed() || (!header.state.is_listed() && header.state.claim_to_cancel());
         // SAFETY: we give up our reference, and the claim if we have it.
         unsafe {
             if cancel {

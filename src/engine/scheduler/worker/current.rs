@@ -12,7 +12,7 @@ use crate::engine::budget;
 use crate::engine::queue::Lane;
 use crate::engine::scheduler::shared::{Shared, SharedRef};
 use crate::engine::sys::sync::thread_local;
-use crate::engine::task::Ran;
+use crate::engine::task::{End, Ran};
 
 pub(crate) type Installed = Rc<Worker>;
 
@@ -77,11 +77,15 @@ pub(crate) fn run_tasks(shared: &Shared, mut goes_on: impl FnMut() -> bool) -> S
 }
 
 #[cold]
-fn after_hand_over(shared: &Shared, ran: Ran<SharedRef>) -> Stop {
-    match ran {
-        Ran::Left { is_finished: true } => shared.outside.finished.add_shared(),
-        Ran::Left { .. } => {}
-        Ran::Back { task, has_yielded } => drop(shared.inject(Lane::after(has_yielded), task)),
+fn after_hand_over(shared: &Shared, (end, task): Ran<SharedRef>) -> Stop {
+    if end == End::Finished {
+        shared.outside.finished.add_shared();
     }
+    let lane = if end == End::Yielded {
+        Lane::Backlog
+    } else {
+        Lane::Woken
+    };
+    let _refused = task.map(|task| shared.inject(lane, task));
     Stop::HandedOver
 }

@@ -15,7 +15,7 @@ use crate::engine::scheduler::rescue::TimedPoll;
 use crate::engine::scheduler::shared::{Peer, Shared, SharedRef, Task};
 use crate::engine::scheduler::sleep::{Need, Parked};
 use crate::engine::scheduler::stats::WorkerStats;
-use crate::engine::task::{BlockCache, Ran};
+use crate::engine::task::{BlockCache, End, Ran};
 use crate::engine::timer::{Tick, real_now};
 use crate::engine::{budget, waiting};
 
@@ -189,20 +189,18 @@ impl Worker {
     }
 
     #[inline(always)]
-    pub(super) fn after_poll(&self, ran: Ran<SharedRef>) -> Result<(), Stop> {
+    pub(super) fn after_poll(&self, (end, task): Ran<SharedRef>) -> Result<(), Stop> {
         if self.times_polls {
             self.stop_timing();
         }
-        let (place, task) = match ran {
-            Ran::Left { is_finished } => {
-                self.stats.finished.add(is_finished.into());
-                return self.end_poll();
-            }
-            Ran::Back {
-                task,
-                has_yielded: true,
-            } => (self.make_way(), task),
-            Ran::Back { task, .. } => (Place::In(Lane::Woken), task),
+        let Some(task) = task else {
+            self.stats.finished.add((end == End::Finished).into());
+            return self.end_poll();
+        };
+        let place = if end == End::Yielded {
+            self.make_way()
+        } else {
+            Place::In(Lane::Woken)
         };
         // What maintenance finds was due before the task came back, and so goes ahead of it.
         let outcome = self.end_poll();
