@@ -24,7 +24,7 @@ const CLOSING_TICK: Duration = Duration::from_millis(1);
 
 thread_local! {
     /// A caller that names no runtime, kept for this thread's next `block_on`. An old clone of its
-    /// waker can cause only a needless poll.
+    /// waker can cause only a needless poll. This is for the `block-on` row.
     static SPARE: Cell<Option<(Arc<Caller>, Waker)>> = const { Cell::new(None) };
 }
 

@@ -62,7 +62,7 @@ impl Caller {
         self.is_woken.load(Relaxed) && self.is_woken.swap(false, AcqRel)
     }
 
-    /// Returns after a wake, or after about `timeout`.
+    /// Returns after a wake, or after about `timeout`. The spin is for the `block-on` row.
     pub(super) fn sleep(&self, timeout: Option<Duration>) {
         thread_local! {
             static SPINNER: Spinner = const { Spinner::new() };

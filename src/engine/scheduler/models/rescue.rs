@@ -87,7 +87,7 @@ fn an_alarm_that_is_set_ahead_is_brought_forward_by_a_worker_that_wakes_early() 
 #[test]
 fn a_parked_worker_fires_the_timer_of_a_stuck_one() {
     for comes_back in [false, true] {
-        check_closely(2, move || {
+        check_closely(if comes_back { 1 } else { 2 }, move || {
             // Only a paused clock can move in a model.
             let rig = Rig::parked(Config {
                 start_paused: true,

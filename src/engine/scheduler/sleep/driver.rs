@@ -115,7 +115,7 @@ impl Driver {
     }
 
     /// Like [`Self::try_lock`], but outlasts a poll that returns at once. A worker that lost the lock
-    /// to one would sleep on its own, and leave the poller empty just when I/O is busy.
+    /// to one would sleep on its own, and leave the poller empty just when I/O is busy (the `echo` rows).
     pub(super) fn race_for_lock(&self) -> Option<DriverGuard<'_>> {
         let mut give_up_at = None;
         loop {

@@ -2,7 +2,7 @@
 //!
 //! Moving a task to another core costs more than a tiny task takes to run. So a worker that was
 //! woken for nothing, or stole only tiny tasks, *naps*: it parks briefly, and then steals only what
-//! has waited that long.
+//! has waited that long. Naps are for the `spawn` and `join` rows on two workers.
 
 use std::cell::Cell;
 use std::time::Duration;
@@ -110,6 +110,7 @@ impl Search {
     }
 
     /// Waits a moment for more work from a thread that has just sent some. Returns true if it came.
+    /// This is for the `block-on` row.
     pub(super) fn spin_for_outside_work(&self, shared: &Shared) -> bool {
         let admitted = self.admitted.take();
         if admitted == 0 || !self.spinner.is_worth_trying() {
