@@ -45,6 +45,8 @@ struct State<Runtime> {
     parcels: VecDeque<Parcel<Runtime>>,
     last_number: u64,
     bytes: usize,
+    /// The last parcel's buffer, while more follow. A new one would fault in every page.
+    spare: Vec<u8>,
     waiting_couriers: usize,
     /// By the parcel that each waits for, and its handle.
     wakers: BTreeMap<(u64, usize), Waker>,
@@ -65,6 +67,7 @@ impl<Runtime> Default for Outbox<Runtime> {
             parcels: VecDeque::new(),
             last_number: 0,
             bytes: 0,
+            spare: Vec::new(),
             waiting_couriers: 0,
             wakers: BTreeMap::new(),
         };
@@ -120,9 +123,15 @@ impl<Runtime: Copy + PartialEq> Outbox<Runtime> {
         }
         let mut copy = None;
         if bytes.len() > ATOMIC {
+            let fits = (bytes.len()..=2 * bytes.len()).contains(&state.spare.capacity());
+            let buffer = copy.insert(if fits {
+                mem::take(&mut state.spare)
+            } else {
+                Vec::new()
+            });
             // The courier goes on meanwhile.
             drop(state);
-            copy = Some(bytes.to_vec());
+            bytes.clone_into(buffer);
             state = self.state.lock();
         }
         let has_courier = state.parcels.iter().rev().any(|it| it.runtime == runtime);
@@ -215,6 +224,10 @@ impl<Runtime: Copy + PartialEq> Outbox<Runtime> {
             }
             state.parcels.pop_front();
             state.bytes -= bytes.len();
+            let _unkept = match state.parcels.is_empty() {
+                true => mem::take(&mut state.spare),
+                false => mem::replace(&mut state.spare, bytes),
+            };
             has_more = state.parcels.iter().rev().any(|it| it.runtime == runtime);
             self.announce(state);
         }
