@@ -99,6 +99,30 @@ fn locks_and_channels_show_the_line_of_their_await() {
 }
 
 #[test]
+fn cells_limiters_and_compound_waits_show_the_line_of_their_await() {
+    use fusee::sync::{OnceCell, SetOnce, fan_in};
+    use fusee::task::Limiter;
+
+    assert_waits(Wait::Lock, async { *SetOnce::<()>::new().wait().await });
+    assert_waits(Wait::Other, async {
+        *OnceCell::<()>::new().get_or_init(pending).await
+    });
+    assert_waits(Wait::Channel, async {
+        let (sender, _receiver) = mpsc::channel(1);
+        (sender.try_send(()), sender.send_timeout((), HOUR).await)
+    });
+    assert_waits(Wait::Channel, async {
+        let (_senders, mut receiver) = fan_in::<()>(1, 1);
+        receiver.recv().await
+    });
+    assert_waits(Wait::Lock, async {
+        let limiter = Limiter::new(1);
+        limiter.spawn(pending::<()>()).await;
+        limiter.spawn(async {}).await;
+    });
+}
+
+#[test]
 fn the_line_and_the_kind_hold_through_timeout_and_select() {
     assert_waits(Wait::Channel, async {
         let (_sender, mut receiver) = mpsc::channel::<()>(1);

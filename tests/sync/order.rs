@@ -37,9 +37,9 @@ fn running_out_of_budget_costs_no_place_in_the_queue() {
         }
         let (first, second) = (waiting(mutex.lock()), waiting(mutex.lock()));
         assert!(mutex.try_lock().is_err());
-        let woken = second.probe.wakes();
+        assert_eq!(second.probe.wakes(), 0);
         drop(first);
-        assert_eq!(second.probe.wakes(), woken + 1);
+        assert_eq!(second.probe.wakes(), 1);
         drop(second);
         assert!(mutex.try_lock().is_ok());
     });

@@ -97,6 +97,7 @@ pub(crate) struct ShortGuard<'a, T> {
 impl<'a, T> ShortGuard<'a, T> {
     /// The lock that `this` holds.
     #[inline]
+    #[cfg_attr(all(test, fusee_loom), expect(dead_code))]
     pub(crate) fn source(this: &Self) -> &'a ShortLock<T> {
         this.lock
     }

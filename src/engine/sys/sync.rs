@@ -246,6 +246,12 @@ mod modelled {
 
     pub(crate) struct MutexGuard<'a, T>(&'a Mutex<T>, loom::sync::MutexGuard<'a, T>);
 
+    impl<'a, T> MutexGuard<'a, T> {
+        pub(crate) fn source(this: &Self) -> &'a Mutex<T> {
+            this.0
+        }
+    }
+
     impl<T> Deref for MutexGuard<'_, T> {
         type Target = T;
 

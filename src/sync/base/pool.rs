@@ -18,7 +18,7 @@ use crate::engine::budget;
 use crate::engine::sys::sync::atomic::AtomicBool;
 use crate::engine::sys::sync::atomic::Ordering::{Acquire, Release};
 use crate::engine::sys::sync::const_unless_modelled;
-use crate::engine::waiting::Wait;
+use crate::engine::waiting::{self, Wait};
 
 /// The permits, and an `X` that shares their lock.
 pub(crate) struct Pool<X = ()> {
@@ -186,14 +186,16 @@ impl<'a, L: Lender + ?Sized> Place<'a, L> {
         })
     }
 
-    /// Joins the queue in a poll that may not complete, so that the yield costs no place in it.
+    /// Joins the queue in a poll that has no budget, so that the yield costs no place in it. Pending
+    /// if it has to wait in any case.
     #[cold]
-    fn keep_place(mut self, count: usize, waker: &Waker) {
+    fn keep_place(mut self, count: usize, waker: &Waker) -> Poll<()> {
         let pool = self.host.pool();
         if count > 0 && !self.has_joined() {
             drop(self.lock_or_join(waker, count as u64, |_| !pool.is_closed()));
             pool.lock().give(0);
         }
+        self.poll_unlisted(waker)
     }
 }
 
@@ -243,7 +245,11 @@ where
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<R> {
         let mut this = self.project();
         if !budget::has_budget_remaining() {
-            (this.waiter.as_mut().place()).keep_place(*this.count, cx.waker());
+            let place = this.waiter.as_mut().place();
+            ready!(waiting::noted(
+                H::Target::WAIT,
+                place.keep_place(*this.count, cx.waker())
+            ));
         }
         poll_step(
             H::Target::WAIT,

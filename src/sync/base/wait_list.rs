@@ -25,13 +25,18 @@ use std::ops::{Deref, DerefMut};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
 use std::ptr::{self, NonNull};
-use std::task::{Poll, Waker};
+use std::task::{Poll, Waker, ready};
 
 use super::parking::{FirstPanic, Verdict, lock_or_park};
+use crate::engine::sys::WakerSlot;
 use crate::engine::sys::sync::atomic::AtomicU8;
 use crate::engine::sys::sync::atomic::Ordering::{Acquire, Release};
 use crate::engine::sys::sync::{UnsafeCell, const_unless_modelled};
-use crate::engine::sys::{ShortGuard, ShortLock, WakerSlot};
+// The short lock has a model of its own. Its spinning would multiply these by hundreds.
+#[cfg(all(test, fusee_loom))]
+use crate::engine::sys::sync::{Mutex as ShortLock, MutexGuard as ShortGuard};
+#[cfg(not(all(test, fusee_loom)))]
+use crate::engine::sys::{ShortGuard, ShortLock};
 
 /// The most waiters that one hold releases.
 const BATCH: usize = if cfg!(all(test, fusee_loom)) { 2 } else { 32 };
@@ -384,17 +389,22 @@ impl<'a, O: Host + ?Sized> Place<'a, O> {
         }))
     }
 
-    /// Pending while the waiter is listed, and `waker` is then the one to be woken. Otherwise it is
-    /// idle, and this is [its outcome](Self::take_outcome) if it had joined.
+    /// Pending while the waiter is listed, and `waker` is then the one to be woken.
     #[inline(always)]
-    pub(crate) fn poll_outcome(&mut self, waker: &Waker) -> Poll<Option<(Outcome, u64)>> {
+    pub(crate) fn poll_unlisted(&self, waker: &Waker) -> Poll<()> {
         match self.seat.entry() {
-            None => Poll::Ready(None),
             Some(entry) if entry.outcome().is_none() && self.stays_listed(entry, waker) => {
                 Poll::Pending
             }
-            Some(_) => Poll::Ready(self.take_outcome()),
+            _ => Poll::Ready(()),
         }
+    }
+
+    /// Waits until the waiter is not listed, and [takes its outcome](Self::take_outcome).
+    #[inline(always)]
+    pub(crate) fn poll_outcome(&mut self, waker: &Waker) -> Poll<Option<(Outcome, u64)>> {
+        ready!(self.poll_unlisted(waker));
+        Poll::Ready(self.take_outcome())
     }
 
     /// Makes `waker` the one to be woken, unless the waiter has been released meanwhile.

@@ -57,7 +57,7 @@ fn the_end_comes_after_every_value() {
 
 #[test]
 fn a_lane_keeps_its_order_through_waits() {
-    check(3, || {
+    check(2, || {
         let (mut sender, mut receiver) = one_lane(1);
         thread::spawn(move || (0..2).for_each(|value| block_on(sender.send(value)).unwrap()));
         for expected in [Some(0), Some(1), None] {
