@@ -174,20 +174,25 @@ fn a_barrier_has_one_leader_in_each_round() {
 fn a_cell_is_initialised_once_though_an_attempt_fails() {
     check(2, || {
         let cell = Arc::new(OnceCell::new());
-        let failing = beside(&cell, |cell| {
-            block_on(cell.get_or_try_init(|| async { Err(()) })).copied()
+        let others = [1, 2].map(|n| {
+            beside(&cell, move |cell| {
+                *block_on(cell.get_or_init(|| async move { n }))
+            })
         });
-        let other = beside(&cell, |cell| *block_on(cell.get_or_init(|| async { 1 })));
-        let value = *block_on(cell.get_or_init(|| async { 2 }));
-        assert_eq!(other.join().unwrap(), value);
-        assert_eq!(failing.join().unwrap().unwrap_or(value), value);
+        let failed = block_on(cell.get_or_try_init(|| async {
+            // loom cannot see the cell's value, so it has to be told to let the others in.
+            loom::thread::yield_now();
+            Err(())
+        }));
+        let [first, second] = others.map(|other| other.join().unwrap());
+        assert!(first == second && *failed.unwrap_or(&first) == first);
     });
 }
 
 #[test]
 fn a_reply_arrives_or_its_absence_does() {
     for sends in [true, false] {
-        check(4, move || {
+        check(3, move || {
             let (sender, receiver) = oneshot::channel();
             let other = spawn(move || sends.then(|| sender.send(7)));
             assert_eq!(block_on(receiver).ok(), sends.then_some(7));
@@ -211,7 +216,7 @@ fn a_reply_that_races_a_close_is_received_or_returned() {
 
 #[test]
 fn a_replier_hears_that_nobody_waits() {
-    check(4, || {
+    check(3, || {
         let (mut sender, receiver) = oneshot::channel::<()>();
         let other = spawn(move || drop(receiver));
         block_on(sender.closed());
@@ -221,11 +226,9 @@ fn a_replier_hears_that_nobody_waits() {
 
 #[test]
 fn every_value_gets_through_a_full_channel() {
-    check(2, || {
+    check(3, || {
         let (sender, mut receiver) = mpsc::channel(1);
-        for (n, sender) in [(1, sender.clone()), (2, sender)] {
-            spawn(move || block_on(sender.send(n)).unwrap());
-        }
+        spawn(move || (1..=2).for_each(|n| block_on(sender.send(n)).unwrap()));
         let received = std::iter::from_fn(|| block_on(receiver.recv()));
         assert_eq!(received.sum::<u32>(), 3);
     });

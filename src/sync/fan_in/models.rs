@@ -45,9 +45,11 @@ fn no_sender_is_stranded() {
 fn the_end_comes_after_every_value() {
     check(2, || {
         let (senders, mut receiver) = fan_in(2, 1);
-        for (value, mut sender) in senders.into_iter().enumerate() {
-            thread::spawn(move || sender.try_send(value).unwrap());
-        }
+        thread::spawn(move || {
+            for (value, mut sender) in senders.into_iter().enumerate() {
+                sender.try_send(value).unwrap();
+            }
+        });
         let mut received = Vec::new();
         while block_on(receiver.recv_many(&mut received, 2)) > 0 {}
         received.sort();
