@@ -119,10 +119,12 @@ fn the_latest_waker_is_the_one_woken() {
 fn closing_refuses_every_waiter_and_loses_no_permit() {
     check(2, || {
         let permits = Arc::new(Semaphore::new(0));
-        let waiter = beside(&permits, |permits| drop(block_on(permits.acquire())));
+        let waiter = beside(&permits, |permits| {
+            block_on(permits.acquire_many(2)).is_err()
+        });
         let giver = beside(&permits, |permits| permits.add_permits(1));
         permits.close();
-        waiter.join().unwrap();
+        assert!(waiter.join().unwrap());
         giver.join().unwrap();
         assert_eq!(permits.available_permits(), 1);
     });
@@ -242,8 +244,7 @@ fn a_growing_queue_keeps_its_order() {
         for (n, sender) in [(1, sender.clone()), (2, sender)] {
             spawn(move || sender.send(n).unwrap());
         }
-        let mut values = Vec::new();
-        while block_on(receiver.recv_many(&mut values, 2)) > 0 {}
+        let values: Vec<_> = std::iter::from_fn(|| block_on(receiver.recv())).collect();
         assert!(values == [0, 1, 2] || values == [0, 2, 1]);
     });
 }
