@@ -8,7 +8,8 @@
 //!
 //! | | |
 //! |---|---|
-//! | `host`, `lifecycle`, `spawn`, `task_list` | what a runtime can be asked to do |
+//! | `launch` | building a runtime, and its threads |
+//! | `host`, `shutdown`, `spawn`, `task_list` | what a runtime can be asked to do |
 //! | `context`, `handle` | a whole runtime, and the one that this thread is in |
 //! | `worker` | the loop that polls tasks |
 //! | `shared`, `paused` | what the workers have in common |
@@ -19,12 +20,13 @@ mod config;
 pub(crate) mod context;
 mod handle;
 mod host;
-mod lifecycle;
+mod launch;
 #[cfg(all(test, fusee_loom))]
 mod models;
 mod paused;
 mod rescue;
 mod shared;
+mod shutdown;
 mod sleep;
 mod spawn;
 mod stats;
@@ -34,7 +36,7 @@ mod worker;
 pub(crate) use self::config::{Config, Hook, StallReporting, Stalled};
 pub(crate) use self::handle::SchedulerRef;
 pub(crate) use self::host::block_in_place;
-pub(crate) use self::lifecycle::next_runtime_id;
+pub(crate) use self::launch::next_runtime_id;
 pub(crate) use self::paused::Hold;
 pub(crate) use self::shared::Peer;
 pub(crate) use self::spawn::{start_here, task_home};
