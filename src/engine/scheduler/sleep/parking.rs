@@ -123,8 +123,6 @@ impl Sleep {
         now: Tick,
         deadline: Option<Tick>,
     ) -> Parked {
-        // On Windows it would last a tick of the system, about 16 ms, in which new tasks wake nobody.
-        let would_nap = would_nap && !cfg!(windows);
         let is_nap = self.idle.enter(worker, was_searching, would_nap);
         let deadline = deadline
             .into_iter()
