@@ -54,7 +54,7 @@ fn run(seed: Option<u64>) -> Result<(), String> {
     runtime.block_on(book_a_seat())
 }
 
-pub fn main() {
+pub(crate) fn main() {
     assert_eq!(run(None), Ok(()));
     println!("in the usual order, it passes");
 

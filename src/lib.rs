@@ -10,8 +10,8 @@
 //! }
 //! ```
 //!
-//! To port a program, rename `tokio::` to `fusee::`. The `docs` folder lists the differences and the
-//! guarantees.
+//! A Tokio program needs no change, only a `[patch]` line: see `docs/migrating.md`, which lists the
+//! differences too.
 //!
 //! | Feature | Adds |
 //! |---|---|

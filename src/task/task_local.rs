@@ -119,9 +119,10 @@ impl<T: 'static> LocalKey<T> {
     /// Outside a scope of this key.
     #[track_caller]
     pub fn with<F: FnOnce(&T) -> R, R>(&'static self, read: F) -> R {
-        self.try_with(read).ok().expect(
-            "this task-local has no value here: call `scope` further out, or use `try_with`",
-        )
+        let Ok(output) = self.try_with(read) else {
+            panic!("this task-local has no value here: call `scope` further out, or use `try_with`")
+        };
+        output
     }
 
     /// Calls `read` with the key's value.

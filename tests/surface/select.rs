@@ -60,7 +60,7 @@ fn no_temporary_outlives_its_part_of_a_select() {
 #[fusee::test]
 async fn a_branch_that_does_not_match_is_not_polled_again() {
     let polls = Cell::new(0);
-    let miss = poll_fn(|_| Poll::Ready(Err::<(), _>(polls.set(polls.get() + 1))));
+    let miss = poll_fn(|_| Poll::Ready(Err::<(), _>(polls.replace(polls.get() + 1))));
     let outcome = select! {
         Ok(()) = miss => "first",
         true = async { yield_now().await; false } => "second",
