@@ -7,14 +7,14 @@
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::{Arc, Mutex, Weak};
-use std::task::Poll;
+use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, SystemTime};
 
 use mio::event::Source;
 
 use super::{Instant, sleep};
 use crate::engine::fork::PerProcess;
-use crate::engine::reactor::Reactor;
+use crate::engine::reactor::{Direction, Reactor};
 use crate::engine::scheduler::context;
 use crate::engine::timer::TimeDriver;
 use crate::engine::waiting::{self, Wait};
@@ -106,7 +106,7 @@ fn count_down<F: Fn() -> Duration>(
     }
 }
 
-/// A source that has an event whenever the wall clock jumps. It lives while a wait needs it.
+/// A source that has an event whenever the wall clock jumps.
 struct ClockWatch(Registered<Box<dyn Source + Send + Sync>>);
 
 impl ClockWatch {
@@ -123,6 +123,7 @@ impl ClockWatch {
             return Some(watch);
         }
         let watch = Self::new(reactor.clone(), sys::wall_clock_changes()?)?;
+        watch.keep_open();
         watches.push((Arc::downgrade(&reactor), Arc::downgrade(&watch)));
         Some(watch)
     }
@@ -132,12 +133,24 @@ impl ClockWatch {
         source.ok().map(|source| Arc::new(Self(source)))
     }
 
+    /// Has the reactor hold the watch, as a waker, until its first event or the runtime's end. A lone
+    /// wait would otherwise open and close it every time.
+    fn keep_open(self: &Arc<Self>) {
+        let waker = Waker::from(self.clone());
+        let cx = &mut Context::from_waker(&waker);
+        let _ = budget::unconstrained(|| self.0.poll_ready(cx, Direction::Read));
+    }
+
     /// Wakes its task at every event, and ends with the runtime.
     async fn follow(&self) {
         while let Ok(event) = self.0.ready(Interest::READABLE).await {
             self.0.clear(event);
         }
     }
+}
+
+impl Wake for ClockWatch {
+    fn wake(self: Arc<Self>) {}
 }
 
 #[cfg(all(test, target_os = "linux", not(fusee_loom)))]

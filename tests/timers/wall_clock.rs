@@ -93,7 +93,7 @@ fn it_panics_where_timers_are_missing_or_gone() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn waits_share_one_descriptor_while_they_last_and_wake_nobody() {
+fn waits_share_one_descriptor_that_ends_with_the_runtime_and_wake_nobody() {
     crate::support::in_child_process(|| {
         let wall_clock_timers = || {
             let infos = std::fs::read_dir("/proc/self/fdinfo").unwrap();
@@ -115,8 +115,8 @@ fn waits_share_one_descriptor_while_they_last_and_wake_nobody() {
             std::thread::sleep(millis(1100));
             assert_eq!(metrics.timers().fired(), 0);
 
-            waits.iter().for_each(|wait| wait.abort());
-            eventually(|| wall_clock_timers() == 0);
+            drop((waits, runtime));
+            assert_eq!(wall_clock_timers(), 0);
         });
     });
 }
