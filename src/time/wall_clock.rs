@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime};
 
 use mio::event::Source;
 
-use super::{Instant, sleep};
+use super::{Instant, sleep_until};
 use crate::engine::fork::PerProcess;
 use crate::engine::reactor::{Direction, Reactor};
 use crate::engine::scheduler::context;
@@ -26,7 +26,7 @@ const LOOK_EVERY: Duration = Duration::from_secs(1);
 
 /// Waits until the wall clock shows `deadline`, such as a token's expiry or the time of a job.
 ///
-/// Unlike [`sleep`], it counts time that the machine spends suspended, and follows the clock when
+/// Unlike [`sleep`](super::sleep()), it counts time that the machine spends suspended, and follows the clock when
 /// that is set forwards or back. It never ends while [`SystemTime::now`] is before `deadline`. One
 /// that has passed is ready at once, and no value is too large. Dropping the future cancels it.
 ///
@@ -69,7 +69,7 @@ fn count_down<F: Fn() -> Duration>(
     let watch = (!left.is_zero() && !wheel.is_virtual())
         .then(watch)
         .flatten();
-    let timer = sleep(left.max(LOOK_EVERY));
+    let timer = sleep_until(ends_at);
     async move {
         let mut timer = pin!(timer);
         let mut changes = pin!(watch.as_deref().map(ClockWatch::follow));
@@ -165,7 +165,7 @@ mod tests {
     use super::*;
     use crate::runtime::Builder;
     use crate::task::{JoinHandle, yield_now};
-    use crate::time::timeout;
+    use crate::time::{sleep, timeout};
 
     const HOUR: Duration = Duration::from_secs(3600);
     /// Only a hang takes this long.

@@ -1,4 +1,7 @@
 //! A doubly linked list of entries, through their own links.
+//!
+//! The head's `previous` is stale, and never followed. So removing the oldest entry touches no other,
+//! which would be a cache miss, for the row "replace the oldest of 500,000 live sleeps".
 
 use super::entry::Linked;
 
@@ -23,7 +26,6 @@ impl List {
 
     #[inline]
     pub(super) fn push_front(&mut self, entry: Linked) {
-        entry.set_previous(None);
         entry.set_next(self.head);
         match self.head.replace(entry) {
             Some(head) => head.set_previous(Some(entry)),
@@ -34,14 +36,16 @@ impl List {
 
     #[inline]
     pub(super) fn remove(&mut self, entry: Linked) {
-        let (previous, next) = (entry.previous(), entry.next());
-        match next {
-            Some(next) => next.set_previous(previous),
-            None => self.tail = previous,
-        }
+        let next = entry.next();
+        let previous = entry.previous().filter(|_| self.head != Some(entry));
         match previous {
             Some(previous) => previous.set_next(next),
             None => self.head = next,
+        }
+        match next {
+            Some(next) if previous.is_some() => next.set_previous(previous),
+            Some(_) => {}
+            None => self.tail = previous,
         }
         self.len -= 1;
     }

@@ -59,7 +59,7 @@ impl Slot {
 
     #[inline]
     pub(super) fn remove(&mut self, entry: Linked) {
-        let was_head = entry.previous().is_none();
+        let was_head = self.list.head() == Some(entry);
         self.list.remove(entry);
         match self.list.head() {
             None => *self = Self::empty(),
