@@ -10,12 +10,12 @@ install_packages() {
     fi
 }
 
-# Sets the array `cargo` to a command that has a standard library for the target $1.
+# Gives `cross_cargo` a standard library for the target $1.
 #
 # Where rustup cannot fetch one, cargo builds it from conda-forge's copy of the source, whose folder
 # is then in `std_source`.
-choose_cargo() {
-    cargo=(cargo) std_source=
+use_target() {
+    target=$1 std_source=
     [ -d "$(rustc --print target-libdir --target "$1")" ] && return
     local version prefix
     version=$(rustc --version | cut -d' ' -f2)
@@ -25,5 +25,14 @@ choose_cargo() {
         micromamba create --yes --quiet --no-deps --prefix "$prefix" --channel conda-forge "rust-src=$version"
     fi
     std_source=$prefix/lib/rustlib/src/rust/library
-    cargo=(env RUSTC_BOOTSTRAP=1 "__CARGO_TESTS_ONLY_SRC_ROOT=$std_source" cargo -Zbuild-std)
+}
+
+# Runs cargo's command $1 for that target.
+cross_cargo() {
+    local options=(--target "$target" --target-dir target/cross)
+    if [ -z "$std_source" ]; then
+        cargo "$1" "${options[@]}" "${@:2}"
+    else
+        RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT=$std_source cargo "$1" -Zbuild-std "${options[@]}" "${@:2}"
+    fi
 }

@@ -17,6 +17,7 @@ mod pipe;
 mod runtime_gone;
 #[cfg(target_os = "linux")]
 mod short_reads;
+mod task_list;
 mod tcp;
 mod udp;
 #[cfg(target_os = "linux")]

@@ -77,7 +77,7 @@ fn turns_drive_a_paused_clock() {
 }
 
 /// A host that blocks in `poll(2)` with no timeout, so only the descriptor can wake it.
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(fusee_portable)))]
 mod descriptor {
     use std::io::Write;
 
