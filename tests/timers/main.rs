@@ -13,7 +13,7 @@ mod order;
 mod paused;
 mod punctual;
 mod reset;
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(fusee_portable)))]
 mod sandbox;
 mod timeouts;
 mod wakers;

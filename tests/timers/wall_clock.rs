@@ -91,7 +91,7 @@ fn it_panics_where_timers_are_missing_or_gone() {
     });
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(fusee_portable)))]
 #[test]
 fn waits_share_one_descriptor_that_ends_with_the_runtime_and_wake_nobody() {
     crate::support::in_child_process(|| {
