@@ -14,14 +14,18 @@ use crate::engine::waiting;
 /// assert!(child.is_finished());
 /// # }
 /// ```
+#[inline]
 pub async fn yield_now() {
     let mut yielded = false;
-    poll_fn(move |cx| {
-        if std::mem::replace(&mut yielded, true) {
-            return Poll::Ready(());
-        }
-        waiting::give_way(cx.waker());
-        Poll::Pending
-    })
+    poll_fn(
+        #[inline]
+        move |cx| {
+            if std::mem::replace(&mut yielded, true) {
+                return Poll::Ready(());
+            }
+            waiting::give_way(cx.waker());
+            Poll::Pending
+        },
+    )
     .await;
 }

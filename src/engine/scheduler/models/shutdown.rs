@@ -22,6 +22,15 @@ impl Drop for Witness {
     }
 }
 
+/// Ends the race as it is dropped, since two workers that both retire have very many orders.
+struct EndsRace;
+
+impl Drop for EndsRace {
+    fn drop(&mut self) {
+        super::race_is_over();
+    }
+}
+
 /// A future that outlasts `first`, and the count of its drops.
 fn endless(first: impl Future<Output = ()>) -> (impl Future<Output = ()>, Arc<Tally>) {
     let drops = Arc::new(Tally::default());
@@ -75,6 +84,7 @@ fn a_running_task_can_spawn_and_arm_while_another_worker_retires() {
         let rig = Rig::parked(config(Some(2)));
         let (child, child_drops) = endless(async {});
         let (parent, parent_drops) = endless(async {
+            let _cancelled = EndsRace;
             spawn_here(child);
             sleep(HOUR).await;
         });
