@@ -28,7 +28,11 @@ async fn start_neighbours() -> impl Future<Output = ()> {
     let (tick, mut ticks) = mpsc::channel(1);
     let (mut near, mut far) = socket_pair();
     let (start, started) = oneshot::channel();
-    fusee::spawn(async move { while tick.send(sleep(millis(1)).await).await.is_ok() {} });
+    fusee::spawn(async move {
+        while tick.send(()).await.is_ok() {
+            sleep(millis(1)).await;
+        }
+    });
     fusee::spawn(async move {
         start.send(()).unwrap();
         while let Ok(byte) = near.read_u8().await {

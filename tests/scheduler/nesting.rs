@@ -113,9 +113,9 @@ fn a_task_that_comes_back_from_block_in_place_after_shutdown_is_cancelled_at_its
             sleep(HOUR).await;
         });
         entered.recv().unwrap();
-        let (fired, mut timer) = (
+        let (fired, [mut timer]) = (
             Count::default(),
-            Box::pin(runtime.block_on(async { sleep(HOUR) })),
+            runtime.block_on(async { [Box::pin(sleep(HOUR))] }),
         );
         assert!(poll_with(timer.as_mut(), &waker_from(fired.adder())).is_pending());
         runtime.shutdown_background();

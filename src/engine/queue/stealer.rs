@@ -28,10 +28,16 @@ impl<T: Thin> Stealer<T> {
         self.rings[0].len() + self.rings[1].len()
     }
 
+    /// Whether the lanes have any.
+    #[inline]
+    pub(crate) fn has_surplus(&self) -> bool {
+        !self.rings.iter().all(|ring| ring.is_empty())
+    }
+
     /// Whether the next slot is empty too.
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        self.len() == 0 && self.next.oldest().is_none()
+        !self.has_surplus() && self.next.oldest().is_none()
     }
 
     /// Whether an item in the lanes was queued before `time`.

@@ -106,7 +106,7 @@ impl Search {
 
     pub(super) fn peers_have_tasks(&self, shared: &Shared) -> bool {
         let mut peers = shared.peers.iter().enumerate();
-        peers.any(|(index, peer)| index != self.worker && peer.stealer.len() > 0)
+        peers.any(|(index, peer)| index != self.worker && peer.stealer.has_surplus())
     }
 
     /// Waits a moment for more work from a thread that has just sent some. Returns true if it came.
