@@ -78,6 +78,8 @@ fn what_may_cross_catch_unwind() {
     either_way::<JoinSet<&Cell<u8>>>();
     by_value::<fusee::fs::File>();
     by_reference::<RwLockWriteGuard<'_, u8>>();
+    fn future_too(_: impl Future + UnwindSafe + RefUnwindSafe) {}
+    future_too(fusee::fs::read(""));
     either_way::<fusee::io::Stdin>();
     either_way::<fusee::io::Stdout>();
     either_way::<fusee::io::Stderr>();

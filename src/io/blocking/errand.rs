@@ -15,7 +15,9 @@ use crate::task::JoinHandle;
 pub(crate) async fn look<T: Send + 'static>(
     call: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> io::Result<T> {
-    Errand::start(Lane::Limited, || unjoined(call))?.await?
+    // On its own line, so that the future holds no `io::Error`, which is not `UnwindSafe`.
+    let errand = Errand::start(Lane::Limited, || unjoined(call))?;
+    errand.await?
 }
 
 /// Makes a call that takes effect even if it is abandoned.
