@@ -199,3 +199,10 @@ fn schedules_forced_yields_events_and_poll_times_are_counted_exactly() {
         assert!((1..=2).contains(&metrics.io_driver_ready_count()));
     });
 }
+
+#[test]
+fn a_workers_time_in_shutdown_counts_as_busy() {
+    let mut builder = fusee::runtime::Builder::new_multi_thread();
+    let metrics = builder.worker_threads(8).build().unwrap().metrics();
+    assert!((0..8).all(|worker| !metrics.worker_total_busy_duration(worker).is_zero()));
+}

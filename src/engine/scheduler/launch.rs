@@ -136,6 +136,7 @@ impl SchedulerRef {
         context::replace_hold(None);
         context::set_of_worker(None);
         if let Some(worker) = replace_installed(None).and_then(Rc::into_inner) {
+            worker.put_down();
             self.retire(worker);
         }
     }

@@ -13,9 +13,11 @@ use super::context;
 use super::handle::{SchedulerRef, WorkerSlot};
 use super::worker::Worker;
 use crate::engine::sys::sync::atomic::Ordering::{AcqRel, Relaxed};
+use crate::engine::timer::real_now;
 
 impl SchedulerRef {
     pub(super) fn retire(&self, worker: Worker) {
+        let began = real_now();
         let injected = self.injector.close();
         // Each starts at its own list, so that workers share the work.
         let (before, from_own) = self.peers.split_at(worker.index());
@@ -26,6 +28,7 @@ impl SchedulerRef {
         }
         drop(worker);
         injected.for_each(drop);
+        (from_own[0].stats).record_round(0, real_now().saturating_sub(began));
         from_own[0].heartbeat.rest();
         self.count_retired();
     }
