@@ -2,7 +2,6 @@
 //! every program.
 
 mod contender;
-pub mod http;
 pub mod meter;
 pub mod sample;
 mod setup;

@@ -1,6 +1,6 @@
 //! Other async channels behind the workloads' traits.
 
-use workloads::adapt_channel;
+use adapters::adapt_channel;
 
 adapt_channel! {
     Kanal, kanal::bounded_async,

@@ -7,9 +7,10 @@ mod on_smol;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use adapters::Tokio;
+use adapters::runtime::Timeouts;
 use measure::Contender;
-use workloads::runtime::Timeouts;
-use workloads::{Tokio, blocking_calls, echo, run_on, run_on_tokio, run_over, run_timeouts};
+use workloads::{blocking_calls, echo, run_on, run_on_tokio, run_over, run_timeouts};
 
 use on_monoio::Monoio;
 use on_smol::Smol;

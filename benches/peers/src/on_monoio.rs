@@ -7,14 +7,14 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
+use adapters::channel::{Channel, Receiver, Sender};
+use adapters::runtime::{Connection, Runtime, Timeouts};
 use local_sync::mpsc::bounded::{Rx, Tx, channel};
 use measure::Setup;
 use monoio::buf::IoBuf;
 use monoio::io::{AsyncReadRent, AsyncWriteRentExt};
 use monoio::time::{self, TimeDriver};
 use monoio::{FusionDriver, FusionRuntime, IoUringDriver, LegacyDriver, RuntimeBuilder};
-use workloads::channel::{Channel, Receiver, Sender};
-use workloads::runtime::{Connection, Runtime, Timeouts};
 
 pub struct Monoio(FusionRuntime<TimeDriver<IoUringDriver>, TimeDriver<LegacyDriver>>);
 

@@ -7,10 +7,10 @@ use std::task::{Context, Poll};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use adapters::runtime::{Blocking, Connection, Runtime, Timeouts};
 use measure::Setup;
 use smol::io::{AsyncReadExt, AsyncWriteExt};
 use smol::{Async, Executor, Timer, channel};
-use workloads::runtime::{Blocking, Connection, Runtime, Timeouts};
 
 thread_local! {
     static EXECUTOR: RefCell<Option<Arc<Executor<'static>>>> = const { RefCell::new(None) };

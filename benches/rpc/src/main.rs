@@ -4,14 +4,14 @@ mod quic;
 
 use std::process::ExitCode;
 
+use adapters::Tokio;
+use adapters::runtime::in_tasks;
 use measure::{Sample, Setup};
 use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Channel, Server};
 use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::health_client::HealthClient;
-use workloads::Tokio;
-use workloads::runtime::in_tasks;
 
 fn main() -> ExitCode {
     measure::sampler_main(|setup| match setup.workload.as_str() {

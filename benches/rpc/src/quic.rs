@@ -3,13 +3,13 @@
 use std::net::UdpSocket;
 use std::sync::Arc;
 
+use adapters::Tokio;
+use adapters::runtime::{Runtime, in_tasks_of};
 use bytes::Bytes;
 use measure::{Sample, Setup};
 use quinn::rustls::RootCertStore;
 use quinn::rustls::pki_types::PrivateKeyDer;
 use quinn::{ClientConfig, Connection, Endpoint, EndpointConfig, ServerConfig, TokioRuntime};
-use workloads::Tokio;
-use workloads::runtime::{Runtime, in_tasks_of};
 
 /// Four streams at a time, each fetching a reply of `size` bytes.
 pub fn downloads(setup: &Setup) -> Sample {

@@ -4,6 +4,7 @@ pub mod catalog;
 mod charts;
 mod clean_build;
 mod documents;
+mod http;
 mod options;
 pub mod programs;
 mod results;

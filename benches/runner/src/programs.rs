@@ -6,11 +6,11 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use measure::{Contender, Sample, Setup, http};
+use measure::{Contender, Sample, Setup};
 
 use crate::options::Options;
 use crate::row::Row;
-use crate::{clean_build, repository};
+use crate::{clean_build, http, repository};
 
 /// What `tokio` is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,6 +1,5 @@
 //! An ordinary Tokio service. It takes a number of workers, and prints the address that it serves.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{env, io, thread};
@@ -17,30 +16,46 @@ use tokio::time::{sleep, timeout};
 
 struct App {
     actors: Vec<mpsc::Sender<oneshot::Sender<u64>>>,
+    slow: Replica,
+    quick: Replica,
+}
+
+/// Another service. To be self-contained, this one stands in for it, over a pool of its own.
+struct Replica {
     client: reqwest::Client,
-    /// Where the replicas are. To be self-contained, the service stands in for them itself.
-    upstream: SocketAddr,
+    url: String,
+}
+
+impl Replica {
+    fn new(url: String) -> io::Result<Self> {
+        let client = reqwest::Client::builder().no_proxy().build();
+        let client = client.map_err(io::Error::other)?;
+        Ok(Self { client, url })
+    }
+
+    async fn call(&self) -> reqwest::Result<String> {
+        self.client.get(&self.url).send().await?.text().await
+    }
 }
 
 fn main() -> io::Result<()> {
     let workers = env::args().nth(1).map_or(Ok(2), |text| text.parse());
-    let runtime = match workers.map_err(io::Error::other)? {
-        1 => Builder::new_current_thread().enable_all().build()?,
-        workers => (Builder::new_multi_thread().worker_threads(workers))
-            .enable_all()
-            .build()?,
+    let workers = workers.map_err(io::Error::other)?;
+    let mut runtime = match workers {
+        1 => Builder::new_current_thread(),
+        _ => Builder::new_multi_thread(),
     };
-    runtime.block_on(serve())
+    runtime.worker_threads(workers).enable_all();
+    runtime.build()?.block_on(serve())
 }
 
 async fn serve() -> io::Result<()> {
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let address = listener.local_addr()?;
-    let client = reqwest::Client::builder().no_proxy().build();
     let app = App {
         actors: (0..16).map(|_| start_counter()).collect(),
-        client: client.map_err(io::Error::other)?,
-        upstream: address,
+        slow: Replica::new(format!("http://{address}/replica/slow"))?,
+        quick: Replica::new(format!("http://{address}/replica/quick"))?,
     };
     let routes = Router::new()
         .route("/", get(async || "hello"))
@@ -95,16 +110,12 @@ async fn block() -> &'static str {
 
 /// Calls a replica, and a second one if the first has not answered in 300 µs.
 async fn hedge(State(app): State<Arc<App>>) -> Result<String, StatusCode> {
-    let call = async |replica| {
-        let url = format!("http://{}/replica/{replica}", app.upstream);
-        app.client.get(url).send().await?.text().await
-    };
     let second = async {
         sleep(Duration::from_micros(300)).await;
-        call("quick").await
+        app.quick.call().await
     };
     let answer = tokio::select! {
-        answer = call("slow") => answer,
+        answer = app.slow.call() => answer,
         answer = second => answer,
     };
     answer.map_err(|_| StatusCode::BAD_GATEWAY)

@@ -2,9 +2,9 @@
 
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 
+use adapters::runtime::{Connection, Runtime, in_tasks};
 use measure::{Sample, Setup};
 
-use crate::runtime::{Connection, Runtime, in_tasks};
 use crate::timeouts::in_time;
 use crate::timers::Lengths;
 

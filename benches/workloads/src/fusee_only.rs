@@ -4,18 +4,16 @@ use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use adapters::Tokio;
+use adapters::runtime::Runtime;
 use measure::sample::{TIMER_GAP, TOOK};
 use measure::{Contender, Sample, Setup};
-use tokio::runtime::Builder;
 use tokio::sync::fan_in;
 use tokio::task::{self, JoinHandle, Priority};
 use tokio::time::sleep;
 
-use crate::Tokio;
-use crate::channel::{Receiver, Sender};
 use crate::fairness::Gaps;
 use crate::messages::{CAPACITY, merge};
-use crate::runtime::Runtime;
 use crate::waiting::{Countdown, Place};
 
 pub fn run(setup: &Setup) -> Option<Sample> {
@@ -26,12 +24,6 @@ pub fn run(setup: &Setup) -> Option<Sample> {
         }
         ("task-list", _) => Some(list_tasks(setup)),
         _ => None,
-    }
-}
-
-pub fn configure(builder: &mut Builder, setup: &Setup) {
-    if setup.contender == Contender::NoRescue {
-        builder.rescue_after(Duration::MAX);
     }
 }
 
@@ -83,16 +75,4 @@ fn list_tasks(setup: &Setup) -> Sample {
     readings
         .map(|(name, time)| (name.into(), time.as_nanos() as f64))
         .into()
-}
-
-impl Sender<usize> for fan_in::Sender<usize> {
-    fn send(&mut self, message: usize) -> impl Future<Output = Result<(), impl Sized>> + Send {
-        self.send(message)
-    }
-}
-
-impl Receiver<usize> for fan_in::Receiver<usize> {
-    fn recv(&mut self) -> impl Future<Output: IntoIterator<Item = usize> + Send> + Send {
-        self.recv()
-    }
 }

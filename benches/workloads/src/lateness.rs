@@ -6,12 +6,12 @@ use std::future::poll_fn;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant, SystemTime};
 
+use adapters::Tokio;
+use adapters::runtime::Runtime;
 use measure::sample::{BYTES, percentiles};
 use measure::{Sample, Setup};
 
-use crate::Tokio;
 use crate::memory::resident_bytes;
-use crate::runtime::Runtime;
 use crate::slots::Slots;
 use crate::tasks::compute;
 use crate::timers::{BATCH, TASKS_PER_WORKER, arm, in_batches, sleep_until_system};

@@ -1,8 +1,7 @@
 //! What is measured. Each workload is written once against `tokio::`, and is built on Tokio and
 //! under the patch. Those that other runtimes or channels can run too are generic over the traits
-//! in [`runtime`] and [`channel`].
+//! in [`adapters`].
 
-pub mod channel;
 mod echo;
 mod fairness;
 #[cfg(feature = "fusee")]
@@ -11,9 +10,7 @@ mod lateness;
 mod locks;
 mod memory;
 mod messages;
-mod on_tokio;
 mod os;
-pub mod runtime;
 mod signals;
 mod slots;
 mod streams;
@@ -23,14 +20,14 @@ mod timeouts;
 mod timers;
 mod waiting;
 
+use adapters::Tokio;
+use adapters::channel::{Channel, Mpsc, Question};
+use adapters::runtime::{Runtime, Timeouts};
 use measure::{Sample, Setup};
 
 pub use echo::echo;
-pub use on_tokio::Tokio;
 pub use tasks::blocking_calls;
 
-use channel::{Channel, Mpsc, Question};
-use runtime::{Runtime, Timeouts};
 use waiting::Place::{Task, Thread};
 
 /// Takes a sample of any workload, on Tokio's API.

@@ -4,13 +4,13 @@
 use std::hint::black_box;
 use std::sync::Arc;
 
+use adapters::Tokio;
+use adapters::runtime::in_tasks;
 use crossbeam_utils::CachePadded;
 use futures_lite::future::yield_now;
 use measure::{Sample, Setup};
 use tokio::sync::{Mutex, RwLock, Semaphore};
 
-use crate::Tokio;
-use crate::runtime::in_tasks;
 use crate::waiting::Place;
 
 pub fn run(setup: &Setup) -> Option<Sample> {

@@ -3,10 +3,10 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
+use adapters::runtime::Runtime;
 use measure::sample::BYTES;
 use measure::{Sample, Setup};
 
-use crate::runtime::Runtime;
 use crate::timers::BATCH;
 
 pub fn resident_bytes() -> f64 {

@@ -2,12 +2,12 @@
 
 use std::thread;
 
+use adapters::Tokio;
+use adapters::channel::{Channel, Question, Receiver, Sender, value};
+use adapters::runtime::{Runtime, in_tasks};
 use measure::{Sample, Setup};
 use tokio::sync::oneshot;
 
-use crate::Tokio;
-use crate::channel::{Channel, Question, Receiver, Sender, value};
-use crate::runtime::{Runtime, in_tasks};
 use crate::waiting::{Place, on_thread};
 
 /// The capacity of a channel that carries a stream of messages.

@@ -2,13 +2,13 @@
 
 use std::net::Ipv4Addr;
 
+use adapters::Tokio;
+use adapters::runtime::{Connection, in_tasks};
 use measure::{Sample, Setup};
 use tokio::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream, UdpSocket};
 
-use crate::Tokio;
 use crate::echo::connected_pair;
-use crate::runtime::{Connection, in_tasks};
 
 const ANY_LOOPBACK_PORT: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 0);
 

@@ -5,11 +5,11 @@
 
 use std::sync::Arc;
 
+use adapters::Tokio;
+use adapters::runtime::in_tasks;
 use measure::{Sample, Setup};
 use tokio::sync::{Notify, broadcast, watch};
 
-use crate::Tokio;
-use crate::runtime::in_tasks;
 use crate::waiting::{Countdown, Place};
 
 pub fn run(setup: &Setup) -> Option<Sample> {

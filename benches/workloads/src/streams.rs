@@ -3,12 +3,11 @@
 use std::hint::black_box;
 use std::io::Cursor;
 
+use adapters::Tokio;
+use adapters::runtime::in_tasks;
 use measure::{Sample, Setup};
 use tokio::io::{self, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, BufWriter};
 use tokio::sync::mpsc;
-
-use crate::Tokio;
-use crate::runtime::in_tasks;
 
 /// How many pieces are written or read between two looks at the meter.
 const PIECES: usize = 64;

@@ -3,10 +3,9 @@
 use std::future::pending;
 use std::time::Duration;
 
+use adapters::Tokio;
+use adapters::runtime::{Runtime, in_tasks};
 use measure::{Sample, Setup, meter};
-
-use crate::Tokio;
-use crate::runtime::{Runtime, in_tasks};
 
 /// Fills a `JoinSet` and drains it.
 pub fn join_set(setup: &Setup) -> Sample {

@@ -3,10 +3,10 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
+use adapters::runtime::{Blocking, Runtime, in_tasks};
 use measure::meter::{self, Lane};
 use measure::{Sample, Setup};
 
-use crate::runtime::{Blocking, Runtime, in_tasks};
 use crate::waiting::Countdown;
 
 async fn bursts<R: Runtime>(mut lane: Lane, burst: usize) {

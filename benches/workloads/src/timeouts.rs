@@ -4,10 +4,10 @@ use std::future::{pending, ready};
 use std::hint::black_box;
 use std::pin::pin;
 
+use adapters::channel::{Channel, Receiver, Sender, value};
+use adapters::runtime::{Runtime, Timeouts, in_tasks};
 use measure::{Sample, Setup};
 
-use crate::channel::{Channel, Receiver, Sender, value};
-use crate::runtime::{Runtime, Timeouts, in_tasks};
 use crate::timers::{Lengths, TASKS_PER_WORKER, arm, repeat};
 
 /// A timeout round a future that is ready at once.

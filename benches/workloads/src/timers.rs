@@ -6,11 +6,11 @@ use std::sync::{LazyLock, mpsc};
 use std::task::{Context, Poll};
 use std::time::{Duration, SystemTime};
 
+use adapters::Tokio;
+use adapters::runtime::{Runtime, in_tasks};
 use measure::meter::{self, Lane};
 use measure::{Sample, Setup};
 
-use crate::Tokio;
-use crate::runtime::{Runtime, in_tasks};
 use crate::slots::Slots;
 
 pub const TASKS_PER_WORKER: usize = 4;

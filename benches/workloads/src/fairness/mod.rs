@@ -9,16 +9,16 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use adapters::Tokio;
+use adapters::runtime::Runtime;
 use measure::sample::{ECHO_GAP, TIMER_GAP, WALL};
 use measure::{Sample, Setup};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::mpsc;
 use tokio::task::yield_now;
 
-use crate::Tokio;
 use crate::echo::connected_pair;
 use crate::os::adopt;
-use crate::runtime::Runtime;
 use crate::tasks::compute_for;
 use crate::waiting::Place;
 

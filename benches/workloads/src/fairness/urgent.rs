@@ -4,6 +4,8 @@ use std::io::Write;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use adapters::Tokio;
+use adapters::runtime::Runtime;
 use measure::sample::percentiles;
 use measure::{Contender, Sample, Setup};
 use tokio::io::AsyncReadExt;
@@ -11,11 +13,9 @@ use tokio::runtime::Builder;
 use tokio::sync::mpsc;
 
 use super::{MILLISECOND, SHORT_POLL, keep_yielding};
-use crate::Tokio;
 use crate::echo::connected_pair;
 use crate::lateness::{nanos_since, sleep_repeatedly};
 use crate::os::adopt;
-use crate::runtime::Runtime;
 use crate::tasks::compute_for;
 
 /// From when a plain thread sends on a channel.

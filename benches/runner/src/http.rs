@@ -8,8 +8,8 @@ use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::sample::{CPU, WALL, percentiles};
-use crate::{Sample, Setup};
+use measure::sample::{CPU, WALL, percentiles};
+use measure::{Sample, Setup};
 
 /// Starts `program`, and takes the sample that `setup` names.
 pub fn sample(program: &Path, setup: &Setup) -> io::Result<Sample> {
@@ -30,7 +30,7 @@ pub fn sample(program: &Path, setup: &Setup) -> io::Result<Sample> {
 /// What a lone client waits between a response and its next request.
 const PAUSE: Duration = Duration::from_millis(1);
 
-/// Keeps a request in flight on each of `size` connections. CPU is the service's alone.
+/// Asks again on each of `size` connections as soon as it can. CPU is the service's alone.
 fn saturate(service: Service, path: &str, setup: &Setup) -> io::Result<Sample> {
     let mut clients = Vec::new();
     for index in 0..setup.size {
@@ -46,9 +46,10 @@ fn saturate(service: Service, path: &str, setup: &Setup) -> io::Result<Sample> {
     let mut run_for = |length| {
         let (start, mut requests) = (Instant::now(), 0);
         while start.elapsed() < length {
-            for client in &mut clients {
-                client.await_answer()?;
-                client.ask()?;
+            for group in clients.chunks_mut(16) {
+                // The newest first, so that the service pays for waking this thread once a group.
+                group.iter_mut().rev().try_for_each(Client::await_answer)?;
+                group.iter_mut().try_for_each(Client::ask)?;
             }
             requests += clients.len();
         }

@@ -77,6 +77,20 @@ adapt_channel! {
     mpsc::Receiver { recv }
 }
 
+#[cfg(feature = "fusee")]
+impl Sender<usize> for tokio::sync::fan_in::Sender<usize> {
+    fn send(&mut self, message: usize) -> impl Future<Output = Result<(), impl Sized>> + Send {
+        self.send(message)
+    }
+}
+
+#[cfg(feature = "fusee")]
+impl Receiver<usize> for tokio::sync::fan_in::Receiver<usize> {
+    fn recv(&mut self) -> impl Future<Output: IntoIterator<Item = usize> + Send> + Send {
+        self.recv()
+    }
+}
+
 /// The value inside an `Option` or a `Result`.
 #[inline]
 pub fn value<T>(output: impl IntoIterator<Item = T>) -> Option<T> {

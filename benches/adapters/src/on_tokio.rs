@@ -21,7 +21,9 @@ fn builder_for(setup: &Setup) -> Builder {
     #[cfg(all(tokio_unstable, not(feature = "fusee")))]
     builder.enable_alt_timer();
     #[cfg(feature = "fusee")]
-    crate::fusee_only::configure(&mut builder, setup);
+    if setup.contender == Contender::NoRescue {
+        builder.rescue_after(Duration::MAX);
+    }
     builder
 }
 
