@@ -93,3 +93,23 @@ impl<T> Queue<T> {
         Some(mem::replace(&mut self.later, rest))
     }
 }
+
+#[cfg(all(test, not(fusee_loom)))]
+mod tests {
+    use super::*;
+
+    /// An empty ring in the middle of the chain would look like the end of the channel.
+    #[test]
+    fn of_two_senders_that_both_bring_a_ring_one_keeps_it() {
+        let mut queue = Queue::default();
+        for value in 0..3 {
+            assert!(queue.needs_ring());
+            (0..2).for_each(|_| queue.add_ring(&mut Queue::new_ring(0, 1)));
+            queue.push(value);
+        }
+        for value in 0..3 {
+            queue.take_spent_ring();
+            assert_eq!(queue.pop(), Some(value));
+        }
+    }
+}
