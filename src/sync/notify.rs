@@ -198,6 +198,9 @@ impl fmt::Debug for Notify {
     }
 }
 
+/// A round that never comes, and so always counts as over.
+const NOTIFIED: u64 = u64::MAX;
+
 pin_project! {
     struct Listener<H>
     where
@@ -205,8 +208,8 @@ pin_project! {
     {
         #[pin]
         waiter: Waiter<H>,
+        // The round that it was made in, or `NOTIFIED`.
         round: u64,
-        is_notified: bool,
     }
 }
 
@@ -216,7 +219,6 @@ impl<H: Deref<Target = Notify>> Listener<H> {
         Self {
             round: notify.round(),
             waiter: Waiter::new(notify),
-            is_notified: false,
         }
     }
 
@@ -224,14 +226,11 @@ impl<H: Deref<Target = Notify>> Listener<H> {
     #[inline(always)]
     fn listen(self: Pin<&mut Self>, waker: Option<&Waker>) -> bool {
         let this = self.project();
-        if *this.is_notified {
-            return true;
-        }
         let mut place = this.waiter.place();
         let (notify, round) = (place.host, *this.round);
         // Read before the outcome: a waiter that was chosen in its own round must use that up.
         let is_round_over = notify.round() != round;
-        *this.is_notified = if place.has_joined() {
+        let is_notified = if place.has_joined() {
             let is_released = match waker {
                 Some(waker) => place.poll_outcome(waker).is_ready(),
                 None => place.take_outcome().is_some(),
@@ -245,7 +244,10 @@ impl<H: Deref<Target = Notify>> Listener<H> {
             is_round_over
                 || (place.lock_or_join(waker, round, must_wait).map(use_permit)).is_ready()
         };
-        *this.is_notified
+        if is_notified {
+            *this.round = NOTIFIED;
+        }
+        is_notified
     }
 }
 

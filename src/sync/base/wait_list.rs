@@ -39,7 +39,7 @@ use crate::engine::sys::sync::{Mutex as ShortLock, MutexGuard as ShortGuard};
 use crate::engine::sys::{ShortGuard, ShortLock};
 
 /// The most waiters that one hold releases.
-const BATCH: usize = if cfg!(all(test, fusee_loom)) { 2 } else { 32 };
+const BATCH: usize = if cfg!(all(test, fusee_loom)) { 2 } else { 16 };
 
 const LISTED: u8 = 0;
 
