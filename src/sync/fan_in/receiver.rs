@@ -11,6 +11,7 @@ use super::lane::{AfterTurn, Outlet};
 use crate::engine::budget;
 use crate::engine::ready_list::ReadyList;
 use crate::engine::waiting::{self, Wait};
+use crate::sync::mpsc::queue::move_oldest;
 
 /// The most values that a lane gives in a row while others wait. Taking several lets its sender
 /// refill in one wake-up.
@@ -130,7 +131,7 @@ impl<T> Receiver<T> {
         while taken < limit && self.has_turn() {
             let count = self.turn_left.min(limit - taken);
             buffer.reserve(count);
-            self.outlets[self.current].take(|ring| buffer.extend(ring.drain(..count)));
+            self.outlets[self.current].take(|ring| move_oldest(ring, buffer, count));
             self.took(count);
             taken += count;
         }

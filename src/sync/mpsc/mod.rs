@@ -28,7 +28,7 @@
 
 pub mod error;
 mod permit;
-mod queue;
+pub(super) mod queue;
 mod receiver;
 mod sender;
 mod shared;

@@ -80,7 +80,7 @@ impl<T> Queue<T> {
     /// Moves up to `most` values from the first ring to the spare capacity of `buffer`.
     pub(super) fn pop_into(&mut self, buffer: &mut Vec<T>, most: usize) -> usize {
         let count = (self.first.len().min(most)).min(buffer.capacity() - buffer.len());
-        buffer.extend(self.first.drain(..count));
+        move_oldest(&mut self.first, buffer, count);
         self.len -= count;
         count
     }
@@ -92,6 +92,12 @@ impl<T> Queue<T> {
         let rest = self.later.split_off(1);
         Some(mem::replace(&mut self.later, rest))
     }
+}
+
+/// Moves `count` values. `Vec` extends from a counted range faster than from a ring's `drain`.
+#[inline]
+pub(in crate::sync) fn move_oldest<T>(ring: &mut VecDeque<T>, buffer: &mut Vec<T>, count: usize) {
+    buffer.extend((0..count).map(|_| ring.pop_front().expect("the caller counted them")));
 }
 
 #[cfg(all(test, not(fusee_loom)))]
