@@ -107,7 +107,7 @@ fn a_value_that_panics_costs_no_other_value() {
     let drops = Count::default();
     let counted = || {
         let drops = drops.clone();
-        Meddler::on_drop(move || _ = drops.add())
+        Meddler::on_drop(move || drops.add())
     };
     let (sender, receiver) = mpsc::unbounded_channel();
     sender.send(Meddler::on_drop(|| panic_quietly())).unwrap();
