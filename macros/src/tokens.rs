@@ -66,6 +66,10 @@ fn fill(
 }
 
 /// Whether this is the given word or mark.
+#[allow(
+    clippy::cmp_owned,
+    reason = "the compiler's own `Ident` has no other comparison"
+)]
 pub(crate) fn is(token: &TokenTree, text: &str) -> bool {
     match token {
         TokenTree::Ident(word) => word.to_string() == text,

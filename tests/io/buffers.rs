@@ -66,7 +66,7 @@ fn a_writer_keeps_the_order_of_any_writes() {
     for_each_seed(|rng| {
         let capacity = rng.usize(..50);
         let mut writer = BufWriter::with_capacity(capacity, Writer::rough(rng));
-        let mut accepted = Vec::new();
+        let mut accepted = Vec::<u8>::new();
         for byte in 0..60 {
             let parts = [0, 1, 2].map(|part| vec![3 * byte + part; rng.usize(..20)]);
             let (joined, slices) = (
