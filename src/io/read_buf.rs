@@ -234,11 +234,12 @@ impl<'a> ReadBuf<'a> {
     /// Runs `read`, and returns how many bytes of this memory are then filled and initialized.
     #[inline]
     fn pass_to<T>(mut self, read: impl FnOnce(&mut ReadBuf<'_>) -> T) -> (T, usize, usize) {
-        let lent = self.memory.as_ptr();
+        // Both ends, since an empty buffer may start where another does.
+        let lent = self.memory.as_ptr_range();
         let output = read(&mut self);
         // Safe code can assign another buffer, whose counts say nothing of this memory.
         assert!(
-            ptr::eq(lent, self.memory.as_ptr()),
+            lent == self.memory.as_ptr_range(),
             "`poll_read` replaced its `ReadBuf`; it must fill the one that it is given"
         );
         (output, self.filled, self.initialized)

@@ -62,6 +62,29 @@ fn a_replaced_read_buf_never_passes_for_initialized_memory() {
 }
 
 #[test]
+fn a_replacement_that_starts_where_an_empty_read_buf_does_is_refused() {
+    struct Neighbour(&'static mut [u8]);
+
+    impl AsyncRead for Neighbour {
+        fn poll_read(
+            mut self: Pin<&mut Self>,
+            _: &mut Context<'_>,
+            buf: &mut ReadBuf<'_>,
+        ) -> Poll<io::Result<()>> {
+            *buf = ReadBuf::new(std::mem::take(&mut self.0));
+            buf.advance(1);
+            Poll::Ready(Ok(()))
+        }
+    }
+
+    let read = || {
+        let (empty, neighbour) = vec![0; 8].leak().split_at_mut(0);
+        finish(Neighbour(neighbour).take(1).read(empty))
+    };
+    assert!(std::panic::catch_unwind(read).is_err());
+}
+
+#[test]
 fn whole_streams_survive_any_splitting() {
     for_each_seed(|rng| {
         let text = prose(rng);
