@@ -10,6 +10,7 @@ use loom::cell::UnsafeCell;
 use loom::future::block_on;
 
 use super::*;
+use crate::engine::budget;
 use crate::engine::modelling::{Gate, Tally, check, spawn};
 
 fn poll_once<F: Future>(future: Pin<&mut F>) -> Poll<F::Output> {
@@ -92,6 +93,26 @@ fn a_waiter_cancelled_as_it_is_chosen_passes_its_permits_on() {
         drop(first);
         second.join().unwrap();
         giver.join().unwrap();
+        assert_eq!(permits.available_permits(), 2);
+    });
+}
+
+#[test]
+fn a_poll_with_no_budget_takes_only_its_own_permit() {
+    check(3, || {
+        let permits = Arc::new(Semaphore::new(2));
+        let other = beside(&permits, |permits| permits.try_acquire().is_ok());
+        let mut acquire = pin!(permits.acquire());
+        budget::scope(|| {
+            let cx = &mut Context::from_waker(Waker::noop());
+            while let Poll::Ready(unit) = budget::poll_proceed(cx) {
+                unit.made_progress();
+            }
+            assert!(poll_once(acquire.as_mut()).is_pending());
+        });
+        assert!(other.join().unwrap(), "a permit was free all along");
+        assert_eq!(permits.available_permits(), 1);
+        assert!(matches!(poll_once(acquire), Poll::Ready(Ok(_))));
         assert_eq!(permits.available_permits(), 2);
     });
 }

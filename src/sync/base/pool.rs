@@ -173,9 +173,7 @@ impl<'a, L: Lender + ?Sized> Place<'a, L> {
         let pool = self.host.pool();
         Poll::Ready(match ready!(self.poll_outcome(waker)) {
             None => {
-                let must_wait =
-                    move |hold: &PoolHold<'_, _>| hold.available() < count && !pool.is_closed();
-                let hold = ready!(self.lock_or_join(waker, count as u64, must_wait));
+                let hold = ready!(self.lock_or_queue(count, waker));
                 pool.take_from(hold, count).map(Some)
             }
             Some((Outcome::Chosen, _)) if !pool.is_closed() => Ok(None),
@@ -186,14 +184,25 @@ impl<'a, L: Lender + ?Sized> Place<'a, L> {
         })
     }
 
-    /// Joins the queue in a poll that has no budget, so that the yield costs no place in it. Pending
-    /// if it has to wait in any case.
+    /// Locks the pool, or joins its queue if it is open and has fewer than `count` permits.
+    #[inline(always)]
+    fn lock_or_queue(&mut self, count: usize, waker: &Waker) -> Poll<PoolHold<'a, L::Extra>> {
+        let pool = self.host.pool();
+        let must_wait = move |hold: &PoolHold<'_, _>| hold.available() < count && !pool.is_closed();
+        self.lock_or_join(waker, count as u64, must_wait)
+    }
+
+    /// Takes the permits or joins the queue in a poll that has no budget, so that the yield costs no
+    /// place in it. Pending if it has to wait in any case.
     #[cold]
     fn keep_place(mut self, count: usize, waker: &Waker) -> Poll<()> {
         let pool = self.host.pool();
         if count > 0 && !self.has_joined() {
-            drop(self.lock_or_join(waker, count as u64, |_| !pool.is_closed()));
-            pool.lock().give(0);
+            // Joining while permits are free would hide them all from other threads.
+            let hold = ready!(self.lock_or_queue(count, waker));
+            if pool.take_from(hold, count).is_ok() {
+                self.choose_itself(count as u64);
+            }
         }
         self.poll_unlisted(waker)
     }

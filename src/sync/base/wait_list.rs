@@ -75,6 +75,19 @@ struct Links {
 }
 
 impl Entry {
+    #[inline(always)]
+    fn new(stage: u8, older: Link, ticket: u64) -> Self {
+        Self {
+            stage: AtomicU8::new(stage),
+            links: UnsafeCell::new(Links {
+                older,
+                newer: None,
+                ticket,
+            }),
+            waker: WakerSlot::empty(),
+        }
+    }
+
     #[inline]
     fn outcome(&self) -> Option<Outcome> {
         // Acquire: pairs with the store in `Hold::release`.
@@ -221,18 +234,10 @@ impl<S> Hold<'_, S> {
     /// `room` is the caller's, pinned and in no list, and leaves this one before it is freed.
     #[inline]
     unsafe fn link(&mut self, room: NonNull<Entry>, ticket: u64, waker: Waker) {
-        let (older, newer) = (self.guard.newest.replace(room), None);
+        let older = self.guard.newest.replace(room);
         // SAFETY: nobody else knows `room` yet, and `older` is in this list.
         unsafe {
-            room.write(Entry {
-                stage: AtomicU8::new(LISTED),
-                links: UnsafeCell::new(Links {
-                    older,
-                    newer,
-                    ticket,
-                }),
-                waker: WakerSlot::empty(),
-            });
+            room.write(Entry::new(LISTED, older, ticket));
             room.as_ref().waker.put(waker);
             match older {
                 Some(older) => with_links(older, |links| links.newer = Some(room)),
@@ -451,6 +456,15 @@ impl<'a, O: Host + ?Sized> Place<'a, O> {
             None
         };
         lock_or_park(waker, move || list.lock(), judge, join)
+    }
+
+    /// Leaves an idle waiter as if it had joined with `ticket` and been chosen at once.
+    pub(crate) fn choose_itself(&mut self, ticket: u64) {
+        assert!(!self.has_joined(), "only an idle waiter can join");
+        let entry = Entry::new(Outcome::Chosen as u8, None, ticket);
+        // SAFETY: no list knows an idle waiter's entry, and one with an outcome needs no waker.
+        unsafe { self.seat.room().write(entry) };
+        self.seat.list.set(ptr::from_ref(self.host.list()).addr());
     }
 
     /// Locks the list that the waiter has joined.
