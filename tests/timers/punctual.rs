@@ -109,7 +109,7 @@ fn a_sleep_polled_in_a_loop_that_never_yields_becomes_ready() {
     });
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(fusee_portable)))]
 #[test]
 fn a_lone_timer_is_not_rounded_to_a_millisecond_or_given_slack() {
     let mut without_io = fusee::runtime::Builder::new_current_thread();
