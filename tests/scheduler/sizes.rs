@@ -39,8 +39,12 @@ fn a_future_of_a_fifth_of_the_stack_can_be_spawned_in_any_build() {
             std::task::Poll::Ready(std::hint::black_box(&ballast)[SIZE - 1])
         })
     }
-    // 32-bit x86 passes it on the stack, which is one more copy for each call.
-    let copies = if cfg!(target_arch = "x86") { 8 } else { 5 };
+    // These calling conventions make one more copy of it for each call.
+    let copies = if cfg!(any(windows, target_arch = "x86")) {
+        8
+    } else {
+        5
+    };
     let small_stack = std::thread::Builder::new().stack_size(SIZE * copies + (64 << 10));
     let spawner = small_stack.spawn(|| {
         let (runtime, set) = (current_thread().build().unwrap(), LocalSet::new());
