@@ -2,12 +2,13 @@
 //!
 //! It keeps no list of waiters, so unlocking is a plain store and a hold costs one atomic
 //! instruction where a mutex costs two. Arming and cancelling a timer are one hold each. A waiter
-//! spins, then yields, then sleeps, so a holder that lost its core gets it back at any priority.
+//! spins, then yields, then sleeps for longer each time, so a holder that lost its core gets it back at any priority.
 //!
 //! `models::each_hold_sees_the_one_before` checks it.
 
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::AtomicU32;
@@ -19,6 +20,26 @@ use super::sync::{UnsafeCell, const_unless_modelled, spin_until};
 
 /// How long a holder waits for a waiter, who may have lost its core.
 const COURTESY: Duration = Duration::from_micros(10);
+
+/// A thread that has to wait again within this time is in a storm, and stands back for `RESPITE`.
+const STORM: Duration = Duration::from_micros(1);
+const RESPITE: Duration = Duration::from_micros(5);
+
+thread_local! {
+    /// When this thread last got a lock that it had to wait for.
+    static LAST_WAIT: Cell<Option<Instant>> = const { Cell::new(None) };
+}
+
+/// Threads that take turns at every hold spend their time moving cache lines. If one stands back,
+/// the other gets many holds done with the lines in its own cache (the `repartition` example).
+fn sit_out_a_storm() {
+    let start = Instant::now();
+    if LAST_WAIT.get().is_some_and(|last| start - last < STORM) && !cfg!(all(test, fusee_loom)) {
+        while start.elapsed() < RESPITE {
+            std::hint::spin_loop();
+        }
+    }
+}
 
 pub(crate) struct ShortLock<T> {
     locked: AtomicBool,
@@ -64,10 +85,12 @@ impl<T> ShortLock<T> {
 
     #[cold]
     fn wait(&self) {
+        sit_out_a_storm();
         self.waiters.fetch_add(1, Relaxed);
         // The load is only a hint to try the swap again.
         spin_until(|| !self.locked.load(Relaxed) && !self.locked.swap(true, Acquire));
         self.waiters.fetch_sub(1, Relaxed);
+        LAST_WAIT.set(Some(Instant::now()));
     }
 
     /// Call between holds that follow each other closely, which would otherwise starve a waiter.
