@@ -62,6 +62,10 @@ fn registering_outside_a_runtime_panics() {
 
 #[test]
 fn binding_and_connecting_outside_a_runtime_panic_at_the_await() {
+    #[allow(
+        clippy::redundant_async_block,
+        reason = "the panic is to name this `.await`"
+    )]
     fn refused<T>(future: impl Future<Output = T>) {
         assert_refused("runtime", || {
             Probe::default().poll(pin!(async { future.await }))

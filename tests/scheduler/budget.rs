@@ -1,7 +1,4 @@
-//! A loop over something that is always ready yields, be it fusee's or one of Tokio's channels.
-//!
-//! The channels' budget is kept through Tokio's public API, so these tests also show if a new
-//! Tokio changes what that relies on.
+//! A loop over something that is always ready yields.
 
 use std::future::poll_fn;
 use std::pin::pin;
@@ -14,9 +11,7 @@ use fusee::time::{Instant, sleep_until};
 use crate::runtimes::*;
 
 const PLENTY: usize = 1000;
-const OWN_BUDGET: usize = 128;
-/// Keeping Tokio's budget costs one of its units.
-const CHANNEL_BUDGET: usize = OWN_BUDGET;
+const BUDGET: usize = 128;
 
 /// The most times in [`PLENTY`] that `operation` completes within one poll.
 async fn longest_run<F: Future>(mut operation: impl FnMut() -> F) -> usize {
@@ -45,9 +40,9 @@ async fn longest_run_of_receives() -> usize {
     .await
 }
 
-async fn assert_both_budgets_hold() {
-    assert_eq!(longest_run(coop::consume_budget).await, OWN_BUDGET);
-    assert_eq!(longest_run_of_receives().await, CHANNEL_BUDGET);
+async fn assert_the_budget_holds() {
+    assert_eq!(longest_run(coop::consume_budget).await, BUDGET);
+    assert_eq!(longest_run_of_receives().await, BUDGET);
 }
 
 async fn assert_no_budget_holds() {
@@ -59,33 +54,33 @@ async fn assert_no_budget_holds() {
 fn timers_sockets_and_join_handles_spend_it() {
     as_root_and_task(flavours(), || async {
         let past = Instant::now();
-        assert_eq!(longest_run(|| sleep_until(past)).await, OWN_BUDGET);
+        assert_eq!(longest_run(|| sleep_until(past)).await, BUDGET);
 
         let (near, _far) = socket_pair();
         let longest = longest_run(|| near.writable()).await;
-        assert!((OWN_BUDGET..=OWN_BUDGET + 1).contains(&longest));
+        assert!((BUDGET..=BUDGET + 1).contains(&longest));
 
         let mut tasks: Vec<_> = (0..PLENTY).map(|_| fusee::spawn(async {})).collect();
         while !tasks.iter().all(|task| task.is_finished()) {
             yield_now().await;
         }
-        assert_eq!(longest_run(|| tasks.pop().unwrap()).await, OWN_BUDGET);
+        assert_eq!(longest_run(|| tasks.pop().unwrap()).await, BUDGET);
     });
 }
 
 #[test]
 fn channels_and_locks_spend_it() {
     as_root_and_task(flavours(), || async {
-        assert_eq!(longest_run_of_receives().await, CHANNEL_BUDGET);
+        assert_eq!(longest_run_of_receives().await, BUDGET);
         let (lock, permits) = (Mutex::new(()), Semaphore::new(1));
-        assert_eq!(longest_run(|| lock.lock()).await, CHANNEL_BUDGET);
-        assert_eq!(longest_run(|| permits.acquire()).await, CHANNEL_BUDGET);
+        assert_eq!(longest_run(|| lock.lock()).await, BUDGET);
+        assert_eq!(longest_run(|| permits.acquire()).await, BUDGET);
         let changed = || async {
             let (sender, mut receiver) = watch::channel(());
             sender.send(()).unwrap();
             receiver.changed().await
         };
-        assert_eq!(longest_run(changed).await, CHANNEL_BUDGET);
+        assert_eq!(longest_run(changed).await, BUDGET);
     });
 }
 
@@ -93,7 +88,7 @@ fn channels_and_locks_spend_it() {
 fn local_tasks_have_it() {
     with_each(flavours(), |runtime| {
         let set = LocalSet::new();
-        let task = set.spawn_local(assert_both_budgets_hold());
+        let task = set.spawn_local(assert_the_budget_holds());
         set.block_on(&runtime, task).unwrap();
     });
 }
@@ -102,7 +97,7 @@ fn local_tasks_have_it() {
 fn unconstrained_lifts_it_and_puts_it_back() {
     as_root_and_task(flavours(), || async {
         coop::unconstrained(assert_no_budget_holds()).await;
-        assert_both_budgets_hold().await;
+        assert_the_budget_holds().await;
     });
 }
 
@@ -119,8 +114,8 @@ fn code_that_may_block_has_none() {
     as_root_and_task([workers(1), workers(2)], || async {
         assert_eq!(spawn_blocking(receive_by_hand).await.unwrap(), PLENTY);
         assert_eq!(block_in_place(receive_by_hand), PLENTY);
-        block_in_place(|| Handle::current().block_on(assert_both_budgets_hold()));
-        assert_both_budgets_hold().await;
+        block_in_place(|| Handle::current().block_on(assert_the_budget_holds()));
+        assert_the_budget_holds().await;
     });
     assert_eq!(receive_by_hand(), PLENTY);
 }
@@ -138,6 +133,6 @@ fn hooks_and_destructors_that_drain_it_do_not_take_it_from_later_tasks() {
         fusee::time::sleep(millis(1)).await;
         task.abort();
         assert!(task.await.is_err());
-        assert_both_budgets_hold().await;
+        assert_the_budget_holds().await;
     });
 }
