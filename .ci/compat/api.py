@@ -2,19 +2,17 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import probes
 from packages import ROOT, SCRATCH, TOKIO, configure, published, run, write
 from signatures import Docs
 
-MANIFEST = f"""\
-[package]
-name = "probes"
-edition = "2024"
-[dependencies]
-bytes = "1"
-tokio = {{ version = "{TOKIO}", features = ["full", "test-util"] }}
-"""
+
+def configure_probes(place: Path, on_tokio: bool) -> None:
+    """Each has a name of its own, or Cargo would take one's cached result for another's."""
+    tokio = f'tokio = {{ version = "{TOKIO}", features = ["full", "test-util"] }}'
+    configure(place, f'[package]\nname = "{place.name}"\nedition = "2024"\n[dependencies]\nbytes = "1"\n{tokio}\n', on_tokio)
 
 
 def tokio_docs() -> Docs:
@@ -31,7 +29,7 @@ def complaints(codes: dict[str, str], on_tokio: bool, level: str) -> dict[str, s
     place = SCRATCH / "api" / f"{level}s-on-{'tokio' if on_tokio else 'fusee'}"
     blocks = [f"const _: () = {{ {code} }};\n" for code in codes.values()]
     write(place / "src/lib.rs", probes.PRELUDE + "".join(blocks))
-    configure(place, MANIFEST, on_tokio)
+    configure_probes(place, on_tokio)
     run(place, "cargo", "check", "--package=tokio")
     questions, first_line, found = list(codes), probes.PRELUDE.count("\n") + 1, {}
     for line in run(place, "cargo", "check", "--message-format=short", check=False).stderr.splitlines():
@@ -48,7 +46,7 @@ def check_expectations() -> None:
     place = SCRATCH / "api/expectations"
     modules = [f"#[path = {json.dumps(str(ROOT / f'tests/surface/{name}.rs'))}] mod {name};" for name in ("errors", "types")]
     write(place / "src/main.rs", f"extern crate tokio as fusee; {''.join(modules)} fn main() {{}}")
-    configure(place, MANIFEST, on_tokio=True)
+    configure_probes(place, on_tokio=True)
     run(place, "cargo", "test")
 
 
@@ -57,6 +55,8 @@ def failures() -> list[str]:
     check_expectations()
     codes = dict(probes.of_crate(tokio_docs()))
     refused, refused_by_fusee = complaints(codes, True, "error"), complaints(codes, False, "error")
+    if not (refused and refused_by_fusee):
+        raise SystemExit("Many probes are meant to be refused, so the compiler cannot have checked them")
     # Lints run only in a crate that has no errors.
     calls = {question: code for question, code in codes.items() if question.endswith("ignored")}
     if unasked := calls.keys() & refused.keys():

@@ -145,7 +145,9 @@ def of_impl(docs: Docs, impl: Json) -> Probes:
         if (alias := member["inner"].get("assoc_type"))
     )
     parameters, where = scope.header([f"Subject: {trait}"])
-    needs = f"fn needs{parameters[:-1]}{',' * (parameters != '<>')} Subject: ?Sized>() {where} {{}}"
+    # An operator's right side defaults to `Self`, which must then be sized.
+    subject = "Subject" if trait.startswith("std::ops::") else "Subject: ?Sized"
+    needs = f"fn needs{parameters[:-1]}{',' * (parameters != '<>')} {subject}>() {where} {{}}"
     turbofish = ", ".join([*scope.types, scope.self_type])
     yield f"{scope.self_type} implements {trait}", needs + function(scope, f"_: &{scope.self_type}", f"needs::<{turbofish}>(); {checks}")
 
