@@ -31,9 +31,10 @@ impl Watch {
         self.polls.load(Relaxed)
     }
 
-    /// Counts a poll of a task that has been runnable since the count was `since`.
-    fn poll(&self, worst: &AtomicUsize, since: usize) {
-        worst.fetch_max(self.polls.fetch_add(1, Relaxed) - since, Relaxed);
+    /// Counts a poll of a task that yielded when the count was `since`.
+    fn poll(&self, since: usize) {
+        self.worst_after_yield
+            .fetch_max(self.polls.fetch_add(1, Relaxed) - since, Relaxed);
     }
 }
 
@@ -77,7 +78,8 @@ async fn worst_waits(
             let Some(since) = woken.recv().await else {
                 return;
             };
-            listener.poll(&listener.worst_after_wake, since);
+            // Its own polls are not counted, since their number depends on the time.
+            (listener.worst_after_wake).fetch_max(listener.now() - since, Relaxed);
         }
     });
     // A thread of its own, since a starved task could not tell.
@@ -97,7 +99,7 @@ async fn worst_waits(
         let mut since = watch.now();
         tasks.spawn(async move {
             for _ in 0..LAPS {
-                watch.poll(&watch.worst_after_yield, since);
+                watch.poll(since);
                 thread::sleep(long_poll);
                 since = watch.now();
                 yield_now().await;
