@@ -300,3 +300,14 @@ fn every_task_that_stays_is_listed_while_others_come_and_go() {
         (0..30).for_each(|_| assert!(waiting() >= stayers.len()));
     });
 }
+
+#[test]
+fn a_task_that_blocks_in_place_in_its_first_poll_is_listed() {
+    as_task([workers(1), workers(2)], || async {
+        let state = || find(&Handle::current(), fusee::task::id()).state();
+        for _ in 0..2 {
+            assert_eq!(fusee::task::block_in_place(state), TaskState::Running);
+            assert_eq!(state(), TaskState::Running);
+        }
+    });
+}

@@ -139,6 +139,7 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
     const VTABLE: Vtable = Vtable {
         poll: Self::poll,
         cancel: Self::cancel,
+        enlist: Self::enlist,
         schedule: Self::schedule,
         take_output: Self::take_output,
         free: Self::free,
@@ -217,13 +218,22 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
         scheduler.live_tasks(header.label.identity.id())
     }
 
-    /// The caller has the claim and a reference. Returns false if the list is closed.
+    /// The caller has the claim and a reference. Returns false if the list has refused the task.
+    #[inline]
     unsafe fn enlist(task: NonNull<Header>) -> bool {
-        // SAFETY: the flag is the claimant's, and keeps the task from entering twice.
+        // SAFETY: the flag is the claimant's, and keeps the task from entering twice. It is set
+        // first, because closing the list may claim a new task as soon as that is in it.
         unsafe {
-            task.as_ref().has_enlisted.with_mut(|flag| *flag = true);
-            task.as_ref().state.add_reference();
+            let header = task.as_ref();
+            if header.has_enlisted.with(|flag| *flag) {
+                return true;
+            }
+            header.has_enlisted.with_mut(|flag| *flag = true);
+            header.state.add_reference();
             let inserted = Self::at(task).live_tasks().insert(TaskRef::adopt(task));
+            if inserted.is_err() {
+                header.has_enlisted.with_mut(|flag| *flag = false);
+            }
             inserted.is_ok()
         }
     }
@@ -234,7 +244,7 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
         let header = &cell.front.prefix.header;
         header.show_running();
         waiting::forget();
-        let (polled, step) = run_as(header.label.identity, Step::Polling, || {
+        let poll = || {
             catch_unwind(AssertUnwindSafe(|| {
                 cell.with_future(|future| {
                     // SAFETY: the claimant owns the future, which never moves out of the task.
@@ -242,7 +252,9 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
                     future.poll(&mut Context::from_waker(&waker))
                 })
             }))
-        });
+        };
+        // SAFETY: the caller has the claim and a reference, and the panic is caught.
+        let (polled, step) = unsafe { run_as(task, Step::Polling, poll) };
         let has_yielded = step == Step::Yielding;
         let output = match polled {
             Ok(Poll::Ready(output)) => Ok(output),
@@ -266,11 +278,10 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
     #[inline]
     unsafe fn suspend(task: NonNull<Header>, is_yielding: bool) -> Suspend {
         // SAFETY: the caller's reference keeps the task alive until `State::suspend` releases it.
-        // The flag is the claimant's.
         unsafe {
             let header = task.as_ref();
             header.show_waiting(waiting::last());
-            if !header.has_enlisted.with(|flag| *flag) && !Self::enlist(task) {
+            if !Self::enlist(task) {
                 return Suspend::Cancel;
             }
             header.state.suspend(is_yielding)
@@ -287,7 +298,7 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
         // SAFETY: the caller holds a reference, and `cell` is not used once that is released.
         let cell = unsafe { Self::at(task) };
         let Prefix { header, scheduler } = &cell.front.prefix;
-        run_as(header.label.identity, Step::Dropping, || {
+        let clean_up = || {
             // SAFETY: the claimant owns the future, and this is the one place that drops it.
             let drop_future = || cell.with_future(|future| unsafe { future.drop_in_place() });
             if matches!(output, Err(Failure::Panicked(_))) {
@@ -298,7 +309,9 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
             }
             #[cfg(feature = "tracing")]
             contain(|| drop(cell.front.span.take()));
-        });
+        };
+        // SAFETY: the caller holds a reference, and each panic is caught.
+        unsafe { run_as(task, Step::Dropping, clean_up) };
         if matches!(output, Err(Failure::Panicked(_))) {
             scheduler.note_panic();
         }
@@ -322,9 +335,8 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
                 // SAFETY: there is no join handle, so the output is ours.
                 let drop_output =
                     || cell.with_stage(|stage| unsafe { ManuallyDrop::drop(&mut (*stage).output) });
-                run_as(header.label.identity, Step::Dropping, || {
-                    contain(drop_output)
-                });
+                // SAFETY: our references are not released yet.
+                unsafe { run_as(task, Step::Dropping, || contain(drop_output)) };
             }
         }
         if header.state.release(references) {

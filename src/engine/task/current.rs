@@ -1,10 +1,14 @@
 //! Task ids, and the task that this thread is running.
 
+#![allow(unsafe_code)]
+
 use std::cell::Cell;
 use std::num::NonZeroU64;
+use std::ptr::NonNull;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::header::Header;
 use crate::engine::label::Identity;
 use crate::engine::sys::sync::thread_local;
 
@@ -22,7 +26,8 @@ pub(super) enum Step {
 }
 
 thread_local! {
-    static RUNNING: Cell<(Option<Identity>, Step)> = const { Cell::new((None, Step::Polling)) };
+    /// It names a task only within [`run_as`], so that task is alive.
+    static RUNNING: Cell<(Option<NonNull<Header>>, Step)> = const { Cell::new((None, Step::Polling)) };
 }
 
 #[inline]
@@ -43,7 +48,8 @@ pub(super) fn next_id() -> NonZeroU64 {
 /// The task whose future or destructor this thread is running.
 #[inline]
 pub(super) fn current() -> Option<Identity> {
-    RUNNING.with(Cell::get).0
+    // SAFETY: the task is alive.
+    (RUNNING.with(Cell::get).0).map(|task| unsafe { task.as_ref() }.label.identity)
 }
 
 pub(crate) fn current_id() -> Option<NonZeroU64> {
@@ -55,9 +61,25 @@ pub(crate) fn is_dropping() -> bool {
     RUNNING.with(Cell::get).1 == Step::Dropping
 }
 
-/// Runs `work`, which must not unwind, as `task`. Also returns the step that it ended in.
+/// Puts the task that this thread is polling in its list of live tasks, ahead of its first wait.
+pub(crate) fn enlist_current() {
+    if let (Some(task), Step::Polling | Step::Yielding) = RUNNING.with(Cell::get) {
+        // SAFETY: the poll beneath this call has the claim and a reference.
+        unsafe { (task.as_ref().vtable.enlist)(task) };
+    }
+}
+
+/// Runs `work` as `task`. Also returns the step that it ended in.
+///
+/// # Safety
+///
+/// `work` does not unwind. The caller holds a reference throughout, and the claim if it polls.
 #[inline(always)]
-pub(super) fn run_as<R>(task: Identity, step: Step, work: impl FnOnce() -> R) -> (R, Step) {
+pub(super) unsafe fn run_as<R>(
+    task: NonNull<Header>,
+    step: Step,
+    work: impl FnOnce() -> R,
+) -> (R, Step) {
     let outer = RUNNING.with(|running| running.replace((Some(task), step)));
     let result = work();
     (result, RUNNING.with(|running| running.replace(outer)).1)
@@ -65,7 +87,7 @@ pub(super) fn run_as<R>(task: Identity, step: Step, work: impl FnOnce() -> R) ->
 
 /// Records a wake of `task` if this thread is polling it, which needs no atomic instruction.
 #[inline]
-pub(super) fn wake_if_polling(task: Identity) -> bool {
+pub(super) fn wake_if_polling(task: NonNull<Header>) -> bool {
     RUNNING.with(|running| {
         let is_polling = running.get().0 == Some(task) && running.get().1 != Step::Dropping;
         if is_polling {

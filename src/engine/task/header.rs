@@ -60,7 +60,7 @@ pub(super) struct Header {
     waits_at: LineCell,
     /// A [`Wait`], or [`RUNNING`]. Relaxed: it is only shown.
     waits_on: AtomicU8,
-    /// Whether the task has entered its list of live tasks. It belongs to the claimant.
+    /// Whether its list of live tasks has accepted the task. It belongs to the claimant.
     pub(super) has_enlisted: UnsafeCell<bool>,
 }
 
@@ -90,6 +90,8 @@ pub(super) struct Vtable {
     pub(super) poll: unsafe fn(NonNull<Header>) -> End,
     /// The caller gives up the claim and a reference.
     pub(super) cancel: unsafe fn(NonNull<Header>),
+    /// The caller has the claim and a reference, and keeps both.
+    pub(super) enlist: unsafe fn(NonNull<Header>) -> bool,
     /// The caller gives up the reference of a task that it has just made queued.
     pub(super) schedule: unsafe fn(NonNull<Header>),
     /// The caller owns the output, which moves to a `Result<Output, Failure>` at the address given.

@@ -112,10 +112,13 @@ impl<T> Drop for Join<T> {
             Detach::DropWaker => contain(|| drop(unsafe { self.task.header().join_waker.take() })),
             Detach::DropOutput if self.output_taken => {}
             Detach::DropOutput => {
-                let task = self.task.header().label.identity;
-                run_as(task, Step::Dropping, || {
-                    contain(|| drop(self.take_output()))
-                });
+                let task = self.task.as_ptr();
+                // SAFETY: our reference is not released yet.
+                unsafe {
+                    run_as(task, Step::Dropping, || {
+                        contain(|| drop(self.take_output()))
+                    })
+                };
             }
         }
         // SAFETY: the reference is still ours, and is not used again.

@@ -1,5 +1,5 @@
-//! The tasks that have waited, or have a name, and have not finished: shutdown drops them, and the
-//! task list reads them. They are linked through their headers, so the list allocates nothing.
+//! The unfinished tasks that have waited, blocked in place or been named: shutdown drops them, and
+//! the task list reads them. They are linked through their headers, so the list allocates nothing.
 //!
 //! `models` races closing and reading the list against a task that enters or leaves it.
 

@@ -19,7 +19,7 @@ mod waker;
 
 pub(crate) use block::{Block, BlockCache};
 pub(crate) use cell::{Origin, Schedule, new, new_local};
-pub(crate) use current::{current_id, is_dropping};
+pub(crate) use current::{current_id, enlist_current, is_dropping};
 pub(crate) use header::{End, Failure, Name, Record, Status, TaskRef};
 pub(crate) use join::Join;
 pub(crate) use live::LiveTasks;

@@ -370,6 +370,28 @@ fn shutdown_cancels_a_task_that_is_entering_the_list() {
 }
 
 #[test]
+fn shutdown_cancels_a_named_task_that_is_being_spawned() {
+    check(4, || {
+        let rig = Rig::new();
+        let probe = Probe {
+            rig: rig.clone(),
+            yields: 0,
+            waker: Default::default(),
+        };
+        let origin = Origin {
+            name: Some(Default::default()),
+            ..Origin::at(Location::caller())
+        };
+        let closing = rig.clone();
+        let closer = spawn(move || closing.live_tasks.close());
+        let (task, join) = super::new(probe, rig.clone(), origin);
+        Schedule::schedule(task);
+        closer.join().unwrap();
+        assert!(!rig.conclude(join));
+    });
+}
+
+#[test]
 fn shutdown_and_a_completion_give_one_result() {
     check(4, || {
         let (rig, waker, join) = waiting(0);

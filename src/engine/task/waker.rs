@@ -57,7 +57,7 @@ unsafe fn wake_by_ref(data: *const ()) {
     unsafe {
         let task = task_of(data);
         let header = task.as_ref();
-        if !wake_if_polling(header.label.identity) && header.state.wake_by_ref() {
+        if !wake_if_polling(task) && header.state.wake_by_ref() {
             (header.vtable.schedule)(task);
         }
     }

@@ -79,6 +79,8 @@ struct HandOver {
 
 impl HandOver {
     fn start(scheduler: SchedulerRef, worker: Worker) -> Self {
+        // The worker has shown a first poll to the task list until now.
+        task::enlist_current();
         let (index, timed) = (worker.index(), worker.interrupt_poll());
         let hold = Some(Hold::new(&scheduler));
         let delays_closing =
