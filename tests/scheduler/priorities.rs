@@ -185,3 +185,28 @@ fn a_low_timer_overtakes_a_low_batch() {
         assert!(runtime.block_on(task.unwrap()).unwrap() < 5000);
     });
 }
+
+#[test]
+fn a_low_task_gains_no_time_by_waiting_between_long_polls() {
+    with_each([current_thread(), workers(1)], |runtime| {
+        let (_entered, spent) = (runtime.enter(), [Count::default(), Count::default()]);
+        let [add_low, add_normal] = spent.each_ref().map(Count::adder);
+        spawn_at(Low, async move {
+            loop {
+                (0..100).for_each(|_| (compute_for(micros(50)), add_low()).1);
+                sleep(micros(100)).await;
+            }
+        });
+        fusee::spawn(async move {
+            loop {
+                (compute_for(micros(50)), add_normal(), yield_now().await).2
+            }
+        });
+        eventually(|| {
+            let before = spent.each_ref().map(Count::get);
+            runtime.block_on(sleep(millis(200)));
+            let [low, normal] = [0, 1].map(|level| spent[level].get() - before[level]);
+            (normal / 20..normal / 4).contains(&low)
+        });
+    });
+}

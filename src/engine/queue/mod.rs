@@ -23,5 +23,5 @@ mod stealer;
 pub(crate) use injector::Injector;
 pub(crate) use lanes::{Item, Lane, Stamp};
 pub(crate) use ring::Thin;
-pub(crate) use run_queue::{Place, RunQueue};
+pub(crate) use run_queue::{Place, RunQueue, is_virtual};
 pub(crate) use stealer::Stealer;

@@ -216,6 +216,12 @@ impl<T: Thin> Producer<T> {
         }
     }
 
+    /// Whether there are as many items as slots. One in the overflow leaves no room, however few.
+    #[inline]
+    pub(super) fn is_full(&self) -> bool {
+        self.room() == 0 && self.len() >= self.slots.len()
+    }
+
     #[inline]
     fn free_slots(&self) -> usize {
         // Acquire: pairs with a stealer's swap, after which it reads the slots no more.

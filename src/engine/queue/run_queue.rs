@@ -42,13 +42,15 @@ pub(crate) struct RunQueue<T: Thin> {
     turns: Turns,
     shares: Shares,
     queue_jumps: Cell<u8>,
-    /// Polls from the backlog since the injector last fed it.
+    /// Polls from the backlog since the injector last fed it, or had nothing.
     backlog_polls: Cell<usize>,
     clock: PollClock,
     /// If the item being polled is from a backlog: its stamp, and the last stamp before its poll.
     from_backlog: Cell<Option<(Stamp, Stamp)>>,
     /// The last pick's turn, if other priorities had work.
     turn: Cell<Option<Turn>>,
+    /// When other priorities last ran out of work.
+    uncontested_since: Cell<Tick>,
 }
 
 impl<T: Thin> RunQueue<T> {
@@ -81,6 +83,7 @@ impl<T: Thin> RunQueue<T> {
             clock: PollClock::default(),
             from_backlog: Cell::new(None),
             turn: Cell::new(None),
+            uncontested_since: Cell::new(0),
         }
     }
 
@@ -131,7 +134,7 @@ impl<T: Thin> RunQueue<T> {
         let (lane, stays) = match place {
             Place::Next | Place::In(Lane::Woken) => (Lane::Woken, true),
             // A batch that outgrows the slots is everyone's, and later spawns need not wait for it.
-            _ if self.is_stealable => (Lane::Backlog, self.lane(Lane::Backlog).room() > 0),
+            _ if self.is_stealable => (Lane::Backlog, !self.lane(Lane::Backlog).is_full()),
             Place::In(lane) => (lane, true),
             Place::Last => (
                 Lane::Backlog,
@@ -182,6 +185,7 @@ impl<T: Thin> RunQueue<T> {
     pub(crate) fn admit(&self) -> usize {
         let normal = self.injector.level(Priority::Normal);
         if normal.len() == 0 || self.is_shuffled.get() {
+            self.backlog_polls.set(0);
             return 0;
         }
         let wanted = BATCH.saturating_sub(self.lane(Lane::Backlog).len());
@@ -222,9 +226,14 @@ impl<T: Thin> RunQueue<T> {
         is_contested: bool,
     ) -> Option<P> {
         if !is_contested {
-            self.shares.reset();
+            self.uncontested_since.set(real_now_or_later());
             self.turn.set(None);
             return normal();
+        }
+        if self.turn.get().is_none() {
+            let spell = real_now_or_later().saturating_sub(self.uncontested_since.get());
+            self.shares
+                .settle(if is_virtual() { u64::MAX } else { spell });
         }
         let (picked, turn) = (self.shares)
             .choose(|priority| match priority {
@@ -373,7 +382,7 @@ impl<T: Thin> RunQueue<T> {
             .clock
             .stop(from_backlog.map_or(Tick::MAX, |(_, last)| last));
         self.set_time(took.end);
-        let is_virtual = WheelRef::current().is_some_and(WheelRef::is_virtual);
+        let is_virtual = is_virtual();
         let turn = self.turn.get();
         if let Some(turn) = turn {
             self.shares.charge(
@@ -399,6 +408,11 @@ impl<T: Thin> RunQueue<T> {
         }
         took.end
     }
+}
+
+/// Whether this thread's clock has been paused, so that no real time may decide an order.
+pub(crate) fn is_virtual() -> bool {
+    WheelRef::current().is_some_and(WheelRef::is_virtual)
 }
 
 impl<T: Thin> Drop for RunQueue<T> {

@@ -55,8 +55,12 @@ impl Shares {
         }
     }
 
-    pub(super) fn reset(&self) {
-        (self.credit.iter().flatten()).for_each(|credit| credit.set(0));
+    /// Only normal work has run for `nanos`. Credit lapses, and that much debt is paid. To forgive it
+    /// all would give a low task a new turn each time that it waits, or runs on another worker.
+    pub(super) fn settle(&self, nanos: u64) {
+        for credit in self.credit.iter().flatten() {
+            credit.set(credit.get().saturating_add_unsigned(nanos).min(0));
+        }
     }
 
     fn below(&self, top: Priority) -> impl Iterator<Item = (Priority, &Cell<i64>)> {
