@@ -7,14 +7,16 @@
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::num::NonZeroU64;
+use std::pin::Pin;
 use std::rc::Rc;
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker};
 
-use super::queue::{Injector, Lane, Place, RunQueue, Stamp, Stealer};
+use super::contain::contain;
+use super::queue::{Injector, Lane, Place, RunQueue, Stamp, Stealer, is_virtual};
 use super::sys::sync::thread_local;
 use super::task::{End, LiveTasks, Runnable, Schedule};
-use super::timer::{WheelRef, real_now_or_later};
+use super::timer::real_now_or_later;
 use super::waker_set::WakerSet;
 use super::{budget, random, waiting};
 
@@ -37,6 +39,8 @@ pub(crate) struct LocalTasks {
     /// How many polls of the set this thread is in. In any, its tasks go straight to `queue`.
     depth: Cell<usize>,
     unfinished: Cell<usize>,
+    /// How many [`Beside`]s there are.
+    besides: Cell<usize>,
     inbox: Arc<Inbox>,
 }
 
@@ -71,7 +75,8 @@ fn push(lane: Lane, task: LocalTask) {
         tasks.depth.get() > 0 && Arc::ptr_eq(&tasks.inbox, task.scheduler())
     };
     if let Some(tasks) = LocalTasks::current().filter(is_running) {
-        return tasks.push(Place::In(lane), task);
+        tasks.queue.push(Place::In(lane), task);
+        return;
     }
     let inbox = task.scheduler().clone();
     // A closed set hands the task back, and dropping it cancels it.
@@ -92,6 +97,7 @@ impl LocalTasks {
             queue,
             depth: Cell::new(0),
             unfinished: Cell::new(0),
+            besides: Cell::new(0),
         })
     }
 
@@ -120,15 +126,10 @@ impl LocalTasks {
         self.unfinished.set(self.unfinished.get() + 1);
         if self.depth.get() > 0 {
             // Behind any that were spawned before the set was polled.
-            self.push(Place::Last, task);
+            self.queue.push(Place::Last, task);
         } else {
             push(Lane::Backlog, task);
         }
-    }
-
-    #[inline]
-    fn push(&self, place: Place, task: LocalTask) {
-        self.queue.push(place, task);
     }
 
     /// Ready once every task has finished.
@@ -141,32 +142,13 @@ impl LocalTasks {
         }
     }
 
-    /// Takes turns between `main` and the tasks. `place` is where `main` is queued, if it has yielded.
-    pub(crate) fn poll_beside<T>(
-        self: &Rc<Self>,
-        cx: &mut Context<'_>,
-        place: &mut Option<Stamp>,
-        main: impl FnOnce(&mut Context<'_>) -> Poll<T>,
-    ) -> Poll<T> {
-        let polling = self.start_poll(cx.waker());
-        let is_behind = |stamp: &Stamp| self.queue.has_items_before(Lane::Backlog, *stamp);
-        *place = place.filter(is_behind);
-        if place.is_none() {
-            waiting::take_gave_way();
-            if let Poll::Ready(output) = main(cx) {
-                // Otherwise the set would keep this waker, and its task, until the next wake.
-                self.inbox.pollers.remove(cx.waker());
-                return Poll::Ready(output);
-            }
-            if !polling.is_too_deep && waiting::take_gave_way() {
-                *place = Some(self.queue.reserve_place(Lane::Backlog));
-            }
+    pub(crate) fn beside(self: &Rc<Self>) -> Beside<'_> {
+        self.besides.set(self.besides.get() + 1);
+        Beside {
+            tasks: self,
+            place: None,
+            waker: Waker::noop().clone(),
         }
-        polling.run_batch();
-        if place.is_some() {
-            waiting::give_way(cx.waker());
-        }
-        Poll::Pending
     }
 
     fn start_poll<'a>(self: &'a Rc<Self>, waker: &'a Waker) -> Polling<'a> {
@@ -196,8 +178,7 @@ impl LocalTasks {
 
     fn run_batch(&self) {
         let (mut left, ends_at) = (BATCH, real_now_or_later() + BATCH_TIME);
-        // Where a batch ends must repeat exactly on a paused clock.
-        let is_timed = !WheelRef::current().is_some_and(WheelRef::is_virtual);
+        let is_timed = !is_virtual();
         while let Some(task) = (left > 0).then(|| self.next_task()).flatten() {
             left -= 1;
             budget::refill();
@@ -210,11 +191,11 @@ impl LocalTasks {
                 (end, None) => self
                     .unfinished
                     .set(self.unfinished.get() - usize::from(end == End::Finished)),
-                (End::Woken, Some(task)) => self.push(Place::In(Lane::Woken), task),
+                (End::Woken, Some(task)) => _ = self.queue.push(Place::In(Lane::Woken), task),
                 (_, Some(task)) => {
                     // It ends the batch at its own next turn, so that the runtime gets one too.
                     left = left.min(self.queue.len());
-                    self.push(Place::Last, task);
+                    self.queue.push(Place::Last, task);
                 }
             }
         }
@@ -229,6 +210,53 @@ impl LocalTasks {
         self.queue.finish_poll();
         injected.for_each(drop);
         self.inbox.pollers.wake_all();
+    }
+}
+
+/// A future's turns with the set's tasks.
+pub(crate) struct Beside<'a> {
+    tasks: &'a Rc<LocalTasks>,
+    /// Where the future is queued, if it has yielded.
+    place: Option<Stamp>,
+    waker: Waker,
+}
+
+impl Beside<'_> {
+    pub(crate) fn poll<F: Future>(
+        &mut self,
+        cx: &mut Context<'_>,
+        main: Pin<&mut F>,
+    ) -> Poll<F::Output> {
+        self.waker.clone_from(cx.waker());
+        let (polling, queue) = (self.tasks.start_poll(cx.waker()), &self.tasks.queue);
+        self.place = (self.place).filter(|&stamp| queue.has_items_before(Lane::Backlog, stamp));
+        if self.place.is_none() {
+            waiting::take_gave_way();
+            if let Poll::Ready(output) = main.poll(cx) {
+                // So that tasks which are left do not wake it.
+                self.tasks.inbox.pollers.remove(cx.waker());
+                return Poll::Ready(output);
+            }
+            if !polling.is_too_deep && waiting::take_gave_way() {
+                self.place = Some(queue.reserve_place(Lane::Backlog));
+            }
+        }
+        polling.run_batch();
+        if self.place.is_some() {
+            waiting::give_way(cx.waker());
+        }
+        Poll::Pending
+    }
+}
+
+impl Drop for Beside<'_> {
+    fn drop(&mut self) {
+        // Otherwise the set would keep this waker, and its task, until the next wake.
+        self.tasks.inbox.pollers.remove(&self.waker);
+        if self.tasks.besides.replace(self.tasks.besides.get() - 1) > 1 {
+            // Another may have the same waker, and adds it again when it is polled.
+            contain(|| self.waker.wake_by_ref());
+        }
     }
 }
 

@@ -87,10 +87,10 @@ impl LocalSet {
         F: Future,
     {
         let mut future = pin!(future);
-        let mut place = None;
+        let mut beside = self.tasks.beside();
         poll_fn(|cx| {
             let _mode = self.start_poll();
-            (self.tasks).poll_beside(cx, &mut place, |cx| future.as_mut().poll(cx))
+            beside.poll(cx, future.as_mut())
         })
         .await
     }

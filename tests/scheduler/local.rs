@@ -188,3 +188,28 @@ fn another_thread_cannot_spawn_on_a_local_runtime() {
     });
     outsider.join().unwrap();
 }
+
+#[test]
+fn a_run_until_that_ends_leaves_the_others_running() {
+    with_each([current_thread(), workers(1)], |runtime| {
+        let set = LocalSet::new();
+        let nap = || async { spawn_local(sleep(millis(2))).await.unwrap() };
+        set.block_on(&runtime, async {
+            set.run_until(async {}).await;
+            nap().await;
+        });
+        runtime.block_on(async {
+            fusee::join!(biased; set.run_until(nap()), set.run_until(async {}))
+        });
+    });
+}
+
+#[test]
+fn a_run_until_that_is_dropped_leaves_no_waker_behind() {
+    let (set, token) = (LocalSet::new(), std::sync::Arc::new(()));
+    let kept = token.clone();
+    let waker = waker_from(move || _ = kept.clone());
+    assert!(poll_with(std::pin::pin!(set.run_until(pending::<()>())), &waker).is_pending());
+    drop(waker);
+    assert_eq!(std::sync::Arc::strong_count(&token), 1);
+}
