@@ -21,7 +21,8 @@ thread_local! {
     /// Operations left or, below zero, refusals made.
     static REMAINING: Cell<i32> = const { Cell::new(UNCONSTRAINED) };
     /// The address in the waker of the last `block_on` that this thread polled for. Only compared.
-    static CALLER: Cell<usize> = const { Cell::new(0) };
+    /// Not zero at first, which is the address in a waker that does nothing.
+    static CALLER: Cell<usize> = const { Cell::new(usize::MAX) };
 }
 
 /// Leave from [`poll_proceed`] for one operation, which costs nothing unless it makes progress.

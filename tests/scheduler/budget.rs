@@ -136,3 +136,16 @@ fn hooks_and_destructors_that_drain_it_do_not_take_it_from_later_tasks() {
         assert_the_budget_holds().await;
     });
 }
+
+#[test]
+fn an_executor_that_spins_with_no_waker_gets_more() {
+    as_task(flavours(), || async {
+        let mut work = pin!(async {
+            for _ in 0..PLENTY {
+                coop::consume_budget().await;
+            }
+        });
+        let mut poll = || poll_with(work.as_mut(), std::task::Waker::noop());
+        assert!((0..100 * PLENTY).any(|_| poll().is_ready()));
+    });
+}
