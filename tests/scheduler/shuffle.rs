@@ -130,3 +130,20 @@ fn no_task_starves_beside_a_queue_that_keeps_growing() {
 fn several_threads_cannot_be_shuffled() {
     assert_panics_here("new_current_thread", || workers(2).shuffle(1).build());
 }
+
+#[test]
+fn a_run_does_not_depend_on_what_its_thread_did_before() {
+    let run = |seed| {
+        seeded(seed).block_on(async {
+            let tasks = JoinSet::from_iter((0..8).map(std::future::ready));
+            std::future::poll_fn(|cx| std::task::Poll::Ready(cx.waker().wake_by_ref())).await;
+            tasks.join_all().await
+        })
+    };
+    let other = workers(1).build().unwrap();
+    for seed in 0..8 {
+        let first = run(seed);
+        other.block_on(yield_now());
+        assert_eq!(run(seed), first);
+    }
+}

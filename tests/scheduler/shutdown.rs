@@ -217,3 +217,23 @@ fn tasks_spawned_from_outside_during_shutdown_are_all_dropped() {
         });
     }
 }
+
+#[test]
+fn a_worker_that_is_handed_over_after_shutdown_starts_no_task() {
+    with_each([workers(1)], |runtime| {
+        let (started, (report, running)) = (Count::default(), mpsc::channel());
+        let ((go_on, told), (alive, cancelled)) = (mpsc::channel(), mpsc::channel::<()>());
+        let add = started.adder();
+        let blocker = runtime.spawn(async move {
+            fusee::spawn(async move { (add(), drop(alive)) });
+            report.send(()).unwrap();
+            told.recv().unwrap();
+            block_in_place(|| cancelled.recv()).unwrap_err();
+        });
+        running.recv().unwrap();
+        runtime.shutdown_background();
+        go_on.send(()).unwrap();
+        eventually(|| blocker.is_finished());
+        assert_eq!(started.get(), 0);
+    });
+}

@@ -129,7 +129,8 @@ impl SchedulerRef {
         budget::scope(|| {
             on_worker(|worker| worker.maintain(real_now()));
             // The flag is read after each wake, because waking consumes the unpark that announced it.
-            while run_tasks(self, || true) == Stop::Idle && !self.time.is_shutdown() {
+            // It is read first too, because a poll that hands the worker over ends no round.
+            while !self.time.is_shutdown() && run_tasks(self, || true) == Stop::Idle {
                 on_worker(|worker| worker.park(None));
             }
         });

@@ -101,8 +101,8 @@ impl Shared {
     }
 
     pub(super) fn wake_root(&self) {
-        // Release: pairs with `take_root_wake`.
-        self.is_root_woken.store(true, Release);
+        // Release: pairs with `take_root_wake`. A plain store would hide an earlier waker from it.
+        self.is_root_woken.swap(true, Release);
         self.sleep.notify(Need::Serve);
     }
 

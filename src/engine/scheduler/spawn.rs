@@ -2,7 +2,6 @@
 
 use std::io;
 use std::num::NonZeroU64;
-use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -120,24 +119,13 @@ impl SchedulerRef {
         F: FnOnce() -> R + Send + 'static,
         R: Send + 'static,
     {
-        Ok(self.submit(job, blocking::Lane::Limited, origin)?.0)
+        Ok(self
+            .submit_blocking(job, blocking::Lane::Limited, origin)?
+            .0)
     }
 
     /// Like `spawn_blocking`, with a ticket unless the job came after shutdown and was dropped.
     pub(crate) fn submit_blocking<F, R>(
-        &self,
-        job: F,
-        lane: blocking::Lane,
-        at: &'static Location<'static>,
-    ) -> io::Result<(Join<R>, Option<Ticket>)>
-    where
-        F: FnOnce() -> R + Send + 'static,
-        R: Send + 'static,
-    {
-        self.submit(job, lane, Origin::at(at))
-    }
-
-    fn submit<F, R>(
         &self,
         job: F,
         lane: blocking::Lane,

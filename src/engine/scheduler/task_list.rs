@@ -17,7 +17,10 @@ impl Scheduler {
     pub(crate) fn list_local_set(&self, inbox: Weak<Inbox>) {
         let mut sets = self.local_sets.lock();
         if sets.len() == sets.capacity() {
-            sets.retain(|set| set.strong_count() > 0);
+            // A set that moves between runtimes is listed at each return.
+            sets.retain(|set| set.strong_count() > 0 && !set.ptr_eq(&inbox));
+            let kept = sets.len();
+            sets.reserve(kept);
         }
         sets.push(inbox);
     }

@@ -8,6 +8,7 @@ use std::task::{Context, Poll, ready};
 use crate::engine::blocking::{Lane, Ticket, unjoined};
 use crate::engine::fork::Process;
 use crate::engine::sys::named;
+use crate::engine::task::Origin;
 use crate::runtime::Handle;
 use crate::task::JoinHandle;
 
@@ -47,7 +48,8 @@ impl<T: Send + 'static> Errand<T> {
     /// Panics outside a runtime.
     pub(crate) fn start(lane: Lane, call: impl FnOnce() -> T + Send + 'static) -> io::Result<Self> {
         let runtime = Handle::current();
-        let submitted = (runtime.scheduler).submit_blocking(call, lane, Location::caller());
+        let submitted =
+            (runtime.scheduler).submit_blocking(call, lane, Origin::at(Location::caller()));
         let (job, ticket) = named("thread::spawn", submitted)?;
         Ok(Self {
             job: JoinHandle(job),

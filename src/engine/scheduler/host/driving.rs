@@ -14,6 +14,7 @@ use crate::engine::random::Seed;
 use crate::engine::scheduler::handle::{SchedulerRef, Unmanned};
 use crate::engine::scheduler::worker::{Installed, Worker, replace_installed};
 use crate::engine::timer::{NEVER, real_now};
+use crate::engine::waiting;
 
 /// How soon to come back when the runtime cannot tell.
 pub(super) const RETRY: Duration = Duration::from_millis(1);
@@ -39,6 +40,8 @@ impl<'a> Driving<'a> {
             None => worker.take_up(),
         }
         seed.iter_mut().for_each(Seed::swap_with_thread);
+        // What this thread did earlier must not change a seeded run.
+        waiting::take_gave_way();
         worker.set_root(root);
         Self {
             scheduler,
