@@ -108,6 +108,23 @@ fn a_task_that_a_woken_one_spawns_overtakes_a_batch_that_the_workers_share() {
 }
 
 #[test]
+fn a_task_that_is_queued_just_after_a_batch_overtakes_most_of_it() {
+    as_task([workers(2)], || async {
+        let (done, (release, held)) = (Count::default(), std::sync::mpsc::channel::<()>());
+        // With the other worker held, nothing makes room in this one's backlog.
+        let (report, is_held) = std::sync::mpsc::channel();
+        let runtime = fusee::runtime::Handle::current();
+        thread::spawn(move || runtime.spawn(async move { (report.send(()), held.recv()) }));
+        is_held.recv().unwrap();
+        let batch: Vec<_> = (0..JOBS).map(|_| fusee::spawn(job(&done))).collect();
+        yield_now().await;
+        assert!(done.get() < JOBS / 2, "it waited for {} jobs", done.get());
+        batch.iter().for_each(|job| job.abort());
+        drop(release);
+    });
+}
+
+#[test]
 fn every_task_gets_its_turn_while_every_worker_counts_as_stuck() {
     for (workers, tasks, poll) in [(2, 4, millis(20)), (8, 16, millis(2))] {
         for waits_between in [false, true] {

@@ -136,7 +136,8 @@ fn a_run_does_not_depend_on_what_its_thread_did_before() {
     let run = |seed| {
         seeded(seed).block_on(async {
             let tasks = JoinSet::from_iter((0..8).map(std::future::ready));
-            std::future::poll_fn(|cx| std::task::Poll::Ready(cx.waker().wake_by_ref())).await;
+            let waker = std::future::poll_fn(|cx| std::task::Poll::Ready(cx.waker().clone())).await;
+            waker.wake();
             tasks.join_all().await
         })
     };

@@ -18,6 +18,8 @@ use crate::engine::timer::{Tick, WheelRef, real_now_or_later};
 
 /// How many items in a row may run from the next slot, ahead of the lanes.
 const MOST_QUEUE_JUMPS: u8 = 3;
+/// How many items a full backlog still keeps after each look at the injector.
+const GRACE: u8 = 8;
 /// What a poll counts for between priorities on a paused clock, where runs must repeat exactly.
 const NOMINAL_POLL: u64 = 10_000;
 
@@ -44,6 +46,8 @@ pub(crate) struct RunQueue<T: Thin> {
     queue_jumps: Cell<u8>,
     /// Polls from the backlog since the injector last fed it, or had nothing.
     backlog_polls: Cell<usize>,
+    /// What is left of the [`GRACE`].
+    grace: Cell<u8>,
     clock: PollClock,
     /// If the item being polled is from a backlog: its stamp, and the last stamp before its poll.
     from_backlog: Cell<Option<(Stamp, Stamp)>>,
@@ -80,6 +84,7 @@ impl<T: Thin> RunQueue<T> {
             shares: Shares::default(),
             queue_jumps: Cell::new(0),
             backlog_polls: Cell::new(0),
+            grace: Cell::new(0),
             clock: PollClock::default(),
             from_backlog: Cell::new(None),
             turn: Cell::new(None),
@@ -134,7 +139,7 @@ impl<T: Thin> RunQueue<T> {
         let (lane, stays) = match place {
             Place::Next | Place::In(Lane::Woken) => (Lane::Woken, true),
             // A batch that outgrows the slots is everyone's, and later spawns need not wait for it.
-            _ if self.is_stealable => (Lane::Backlog, !self.lane(Lane::Backlog).is_full()),
+            _ if self.is_stealable => (Lane::Backlog, self.keeps_one_more()),
             Place::In(lane) => (lane, true),
             Place::Last => (
                 Lane::Backlog,
@@ -160,6 +165,13 @@ impl<T: Thin> RunQueue<T> {
         }
         self.lane(lane).push(entry);
         true
+    }
+
+    /// A task that is spawned just after a batch has filled the backlog must not wait for all of it.
+    #[inline(always)]
+    fn keeps_one_more(&self) -> bool {
+        !self.lane(Lane::Backlog).is_full()
+            || self.grace.replace(self.grace.get().saturating_sub(1)) > 0
     }
 
     #[inline(never)]
@@ -188,6 +200,7 @@ impl<T: Thin> RunQueue<T> {
             self.backlog_polls.set(0);
             return 0;
         }
+        self.grace.set(GRACE);
         let wanted = BATCH.saturating_sub(self.lane(Lane::Backlog).len());
         let polls = self.backlog_polls.replace(self.backlog_polls.get() % 2);
         let backlog = wanted.max(polls / 2).min(BATCH);
