@@ -6,7 +6,7 @@ use std::time::Duration;
 use axum::extract::ws::WebSocketUpgrade;
 use axum::http::StatusCode;
 use axum::routing::any;
-use tokio::runtime::Builder;
+use tokio::runtime::{Builder, Handle};
 use tokio::sync::mpsc;
 use tokio::task;
 use tokio::time::sleep;
@@ -103,4 +103,17 @@ fn a_blocked_handler_delays_no_other_request_and_is_named() {
             assert!(file.contains("axum") && file.contains(spawner), "{file}");
         }
     });
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_task_list_shows_what_a_handler_waits_for_and_where() {
+    let wait = async || sleep(HOUR).await;
+    let line = line!() - 1;
+    let address = start(hello().route("/wait", any(wait))).await;
+    tokio::spawn(fetch(false, address, "/wait"));
+    sleep(SECOND).await;
+
+    let list = Handle::current().tasks().to_string();
+    assert!(list.contains(&format!("observing.rs:{line}")), "{list}");
+    assert!(list.contains("axum"), "{list}");
 }
