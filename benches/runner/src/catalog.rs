@@ -25,7 +25,7 @@ pub fn rows() -> Vec<Row> {
         ("locks", locks()),
         ("streams", streams()),
         ("os", os()),
-        ("build", build()),
+        ("compiling", build()),
     ];
     let place = |(section, rows): (_, Vec<_>)| rows.into_iter().map(move |r| Row { section, ..r });
     sections.into_iter().flat_map(place).collect()
