@@ -1,7 +1,7 @@
 //! A `File` that is no ordinary one: FIFOs, sockets, devices and direct I/O.
 
 use std::fs::OpenOptions;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use fusee::time::timeout;
 
 use crate::file::{cancel_a_read, socket_as_file};
 use crate::support::within;
-use crate::{LIMIT, drain_pool, occupy_pool, poll_once, run, runtime};
+use crate::{LIMIT, occupy_pool, poll_once, run, runtime};
 
 const MOMENT: Duration = Duration::from_millis(30);
 
@@ -53,6 +53,10 @@ fn a_read_that_outlasts_its_runtime_still_delivers() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_dropped_fifo_gives_back_its_thread_and_takes_no_input() {
+    use std::io::Read;
+
+    use crate::drain_pool;
+
     let (path, _folder) = fifo();
     let mut other = both_ends(&path);
     run(async {

@@ -4,8 +4,8 @@ use std::io::ErrorKind;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
-use fusee::io::{AsyncReadExt, AsyncWriteExt};
-use fusee::process::{Child, ChildStdout, Command};
+use fusee::io::AsyncWriteExt;
+use fusee::process::{Child, Command};
 
 use crate::{poll_once, run};
 
@@ -103,6 +103,8 @@ fn more_than_a_pipe_holds_goes_there_and_back_and_shutdown_ends_it() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_short_read_of_a_packet_pipe_is_not_taken_for_drained() {
+    use fusee::io::AsyncReadExt;
+    use fusee::process::ChildStdout;
     use rustix::pipe::{PipeFlags, pipe_with};
 
     run(async {

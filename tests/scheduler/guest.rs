@@ -96,6 +96,8 @@ fn a_stall_hook_does_not_wake_an_idle_runtime() {
 #[test]
 fn the_cost_of_a_tick_does_not_grow_with_the_workers() {
     const TICKS: u64 = 10;
+    // On the portable back end, starting the lookout's alarm wakes its thread, which then sleeps twice.
+    const A_TICK: u64 = if cfg!(fusee_portable) { 4 } else { 2 };
     in_child_process(|| {
         with_each([1, 4, 32].map(rescuing_workers), |runtime| {
             let tick = || async {
@@ -105,7 +107,7 @@ fn the_cost_of_a_tick_does_not_grow_with_the_workers() {
                 }
             };
             let ticking = || run_task(&runtime, tick());
-            assert_best_within(2 * TICKS, || switches_during(SLEEPS, ticking));
+            assert_best_within(A_TICK * TICKS, || switches_during(SLEEPS, ticking));
         });
     });
 }
