@@ -209,7 +209,10 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
         #[cfg(feature = "tracing")]
         let span = self.front.span.borrow();
         #[cfg(feature = "tracing")]
-        let _entered = span.as_ref().map(tracing::Span::enter);
+        let mut _entered = None;
+        // A subscriber's panic must not keep a pinned future from being dropped.
+        #[cfg(feature = "tracing")]
+        contain(|| _entered = span.as_ref().map(tracing::Span::enter));
         self.with_stage(|stage| act(stage.cast()))
     }
 

@@ -13,10 +13,8 @@ use crate::engine::sys::PollWaker;
 use crate::engine::sys::sync::atomic::AtomicBool;
 use crate::engine::sys::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::engine::sys::sync::{Mutex, MutexGuard};
-use crate::engine::timer::{NEVER, Tick, real_now};
+use crate::engine::timer::{Tick, real_now};
 
-/// About the longest that a poll takes when it finds events waiting.
-const BRIEF_POLL: u64 = 5_000;
 /// Catching up stops after this many full buffers, in case events come as fast as it takes them.
 const MOST_BUFFERS: usize = 1 << 14;
 
@@ -32,8 +30,8 @@ struct Io {
     reactor: Arc<Reactor>,
     /// Whether a host waits on the poller's descriptor. Relaxed: the worker's slot orders it.
     is_embedded: AtomicBool,
-    /// When the holder began its wait, if it is in one. Relaxed: only a hint.
-    waiting_since: AtomicU64,
+    /// Whether the holder is in a wait. Relaxed: only a hint.
+    is_awaited: std::sync::atomic::AtomicBool,
     /// Every event from before this has been dispatched. Its Release publishes their readiness.
     looked_at: AtomicU64,
     /// Asks the holder to catch up. Relaxed: the asker tries again.
@@ -51,7 +49,7 @@ impl Driver {
                 poller: Mutex::new(Some(poller)),
                 waker: Mutex::new(Some(waker)),
                 is_embedded: AtomicBool::new(false),
-                waiting_since: AtomicU64::new(NEVER),
+                is_awaited: false.into(),
                 looked_at: AtomicU64::new(0),
                 is_wanted: AtomicBool::new(false),
                 events: Counter::default(),
@@ -88,7 +86,7 @@ impl Driver {
 
     /// Whether there is I/O to wait for, and nobody is waiting for it.
     pub(crate) fn is_unattended(&self) -> bool {
-        let is_awaited = |io: &Io| io.waiting_since.load(Relaxed) != NEVER;
+        let is_awaited = |io: &Io| io.is_awaited.load(Relaxed);
         self.has_sources() && !self.0.get().is_some_and(is_awaited)
     }
 
@@ -112,22 +110,6 @@ impl Driver {
         let io = self.0.get()?;
         let poller = io.poller.try_lock().filter(|poller| poller.is_some())?;
         Some(DriverGuard { poller, io })
-    }
-
-    /// Like [`Self::try_lock`], but outlasts a poll that returns at once. A worker that lost the lock
-    /// to one would sleep on its own, and leave the poller empty just when I/O is busy (the `echo` rows).
-    pub(super) fn race_for_lock(&self) -> Option<DriverGuard<'_>> {
-        let mut give_up_at = None;
-        loop {
-            let guard = self.try_lock();
-            if guard.is_some() || !self.has_sources() || cfg!(all(test, fusee_loom)) {
-                return guard;
-            }
-            let (now, waiting_since) = (real_now(), self.0.get()?.waiting_since.load(Relaxed));
-            if now > *give_up_at.get_or_insert(now.min(waiting_since) + BRIEF_POLL) {
-                return None;
-            }
-        }
     }
 
     /// Ends the current or the next wait in the poller.
@@ -179,9 +161,9 @@ impl DriverGuard<'_> {
         if is_wanted || (Poller::LAGS && deadline.is_some_and(|deadline| deadline <= now)) {
             return self.catch_up(ready);
         }
-        io.waiting_since.store(now, Relaxed);
+        io.is_awaited.store(true, Relaxed);
         let events = self.poller().wait(worker, now, deadline);
-        io.waiting_since.store(NEVER, Relaxed);
+        io.is_awaited.store(false, Relaxed);
         let saw_all = io.dispatch(events, now, ready);
         if io.is_wanted.load(Relaxed) {
             self.catch_up(ready)

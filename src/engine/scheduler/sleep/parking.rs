@@ -140,7 +140,7 @@ impl Sleep {
     ///
     /// Returns whether it saw every I/O event, whose wakers it leaves in `ready`.
     pub(crate) fn wait(&self, parked: &Parked, ready: &mut Vec<Waker>) -> bool {
-        let Some(mut driver) = self.driver.race_for_lock() else {
+        let Some(mut driver) = self.driver.try_lock() else {
             self.wait_without_poller(parked);
             return false;
         };

@@ -195,7 +195,7 @@ impl Worker {
         }
         let Some(task) = task else {
             self.stats.finished.add((end == End::Finished).into());
-            return self.end_poll();
+            return self.end_poll(false);
         };
         let place = if end == End::Yielded {
             self.make_way()
@@ -203,7 +203,7 @@ impl Worker {
             Place::In(Lane::Woken)
         };
         // What maintenance finds was due before the task came back, and so goes ahead of it.
-        let outcome = self.end_poll();
+        let outcome = self.end_poll(true);
         self.root.hold_place();
         self.push(place, task);
         outcome
@@ -231,11 +231,12 @@ impl Worker {
         }
     }
 
+    /// `comes_back` says whether the task is about to be queued again.
     #[inline(always)]
-    fn end_poll(&self) -> Result<(), Stop> {
+    fn end_poll(&self, comes_back: bool) -> Result<(), Stop> {
         let now = self.queue.finish_poll();
         if self.round.count_poll(now) {
-            self.maintain(real_now());
+            self.maintain_beside(comes_back.into(), real_now());
             if self.shared.time.is_shutdown() {
                 return Err(Stop::ShuttingDown);
             }
@@ -264,8 +265,13 @@ impl Worker {
     }
 
     /// What a worker does between rounds: I/O, outside work, timers, rescue and sharing.
-    #[inline(never)]
     pub(crate) fn maintain(&self, now: Tick) {
+        self.maintain_beside(0, now);
+    }
+
+    /// `unqueued` tasks are runnable too.
+    #[inline(never)]
+    fn maintain_beside(&self, unqueued: usize, now: Tick) {
         let (shared, peer) = (&*self.shared, self.peer());
         self.round.end(now, &peer.stats);
         peer.heartbeat.beat(now);
@@ -275,7 +281,7 @@ impl Worker {
         self.events.fire_timers(shared, &peer.wheel, now);
         if self.has_peers {
             self.rescue(now);
-            self.share(now);
+            self.share(unqueued, now);
             self.choose_wheel(now);
         }
         self.round.begin(shared.config.longest_round());
@@ -297,13 +303,13 @@ impl Worker {
     }
 
     /// Wakes a parked worker if there is enough for it to do.
-    fn share(&self, now: Tick) {
+    fn share(&self, unqueued: usize, now: Tick) {
         let shared = &self.shared;
         let waiting = self.queue.len() + shared.injector.len();
         // Behind a long poll, even one task or one event waits too long.
         let is_wanted = match self.round.has_long_polls() {
             true => waiting > 0 || shared.sleep.driver().is_unattended(),
-            false => waiting > 1,
+            false => waiting + unqueued > 1,
         };
         if is_wanted && self.round.is_worth_sharing(now, waiting) {
             self.search.stop(shared);
@@ -458,7 +464,7 @@ impl Worker {
         let is_yielding = self.root.is_woken()
             && (self.make_way() == Place::Last || !budget::has_budget_remaining());
         // The caller looks for a shutdown itself.
-        let _ = self.end_poll();
+        let _ = self.end_poll(false);
         if is_yielding {
             self.root.go_last(&self.queue);
         }
