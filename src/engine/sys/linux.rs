@@ -87,8 +87,9 @@ pub(crate) struct PollTimer(TimerFd);
 impl PollTimer {
     pub(crate) fn new(registry: &mio::Registry, token: mio::Token) -> io::Result<Self> {
         let timer = TimerFd::new()?;
-        let source = &mut SourceFd(&timer.0.as_raw_fd());
-        let registered = registry.register(source, token, mio::Interest::READABLE);
+        let descriptor = timer.0.as_raw_fd();
+        let registered =
+            registry.register(&mut SourceFd(&descriptor), token, mio::Interest::READABLE);
         named("epoll_ctl", registered)?;
         Ok(Self(timer))
     }
