@@ -74,7 +74,7 @@ async fn udp_pair() -> io::Result<(UdpSocket, UdpSocket)> {
 }
 
 /// Returns once the runtime has taken in every event that happened before the call.
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 async fn take_in_events() -> io::Result<()> {
     let (near, far) = udp_pair().await?;
     near.send(b".").await?;
