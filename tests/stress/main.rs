@@ -60,9 +60,11 @@ fn setting(name: &str) -> Option<u64> {
     Some(value.unwrap_or_else(|_| panic!("{name} must be a whole number")))
 }
 
-/// Both are `None` on a system without `/proc`.
+/// Both are `None` except on Linux. Wine has a `/proc` too, but that counts Wine's own.
 fn threads_and_descriptors() -> [Option<usize>; 2] {
-    ["/proc/self/task", "/proc/self/fd"].map(|path| Some(std::fs::read_dir(path).ok()?.count()))
+    ["/proc/self/task", "/proc/self/fd"].map(|path| {
+        cfg!(target_os = "linux").then(|| Some(std::fs::read_dir(path).ok()?.count()))?
+    })
 }
 
 #[derive(Default)]
