@@ -173,7 +173,7 @@ impl Timer {
         if !self.entry.has_fired() && (is_stored || self.swap_waker(waker)) {
             self.polls = (self.polls + 1) % POLLS_A_LOOK;
             if self.polls == 0 {
-                self.fire_if_overdue(waker);
+                self.fire_if_overdue();
             }
             Poll::Pending
         } else if self.entry.has_expired() {
@@ -279,12 +279,13 @@ impl Timer {
 
     /// Does for an overdue timer what its wheel would: it looks at I/O, and only then wakes the
     /// task. So a reply that came in time is polled once more before the timer is ready.
-    fn fire_if_overdue(&mut self, waker: &Waker) {
+    fn fire_if_overdue(&mut self) {
         if self.time_left().is_none() && self.look_at_io() {
             let now = self.wheel.now();
-            let _stored = self.unlink(|wheel, entry| wheel.remove_due(entry, now));
+            // The wheel may have fired it meanwhile, and then does the waking.
+            let stored = self.unlink(|wheel, entry| wheel.remove_due(entry, now));
             self.phase = Phase::Elapsed;
-            waker.wake_by_ref();
+            stored.into_iter().for_each(Waker::wake);
         }
     }
 
