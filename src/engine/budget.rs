@@ -8,9 +8,10 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Waker, ready};
 
 use super::task::is_task_waker;
+use super::waiting::{self, Wait};
 
 const FULL: i32 = 128;
 const UNCONSTRAINED: i32 = i32::MAX;
@@ -67,6 +68,22 @@ pub fn poll_proceed(cx: &mut Context<'_>) -> Poll<RestoreOnPending> {
         is_spent: Cell::new(false),
         not_send: PhantomData,
     })
+}
+
+/// Polls `step`. Finishing costs a unit of the task's budget, and waiting notes the caller's line.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn poll_step<R>(
+    kind: Wait,
+    cx: &mut Context<'_>,
+    step: impl FnOnce(&Waker) -> Poll<R>,
+) -> Poll<R> {
+    let unit = ready!(poll_proceed(cx));
+    let poll = step(cx.waker());
+    if poll.is_ready() {
+        unit.made_progress();
+    }
+    waiting::noted(kind, poll)
 }
 
 #[cold]

@@ -7,12 +7,12 @@ use std::collections::VecDeque;
 use std::io::{self, IoSlice};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::task::{Context, Poll, Waker, ready};
+use std::task::{Context, Poll, Waker};
 
 use super::adapters::{ReadHalf, WriteHalf, split};
 use super::{AsyncRead, AsyncWrite, ReadBuf};
-use crate::engine::budget;
-use crate::engine::waiting::{self, Wait};
+use crate::engine::budget::poll_step;
+use crate::engine::waiting::Wait;
 
 /// Two streams that are connected like a pair of sockets. Each can write `max_buf_size` bytes
 /// before it has to wait for the other to read.
@@ -117,7 +117,7 @@ macro_rules! stream_over_pipes {
                 cx: &mut Context<'_>,
                 buf: &mut ReadBuf<'_>,
             ) -> Poll<io::Result<()>> {
-                budgeted(cx, |waker| {
+                poll_step(Wait::Io, cx, |waker| {
                     self.with_pipe(Flow::In, |pipe, released| pipe.read(buf, waker, released))
                 })
             }
@@ -140,7 +140,7 @@ macro_rules! stream_over_pipes {
                 cx: &mut Context<'_>,
                 bufs: &[IoSlice<'_>],
             ) -> Poll<io::Result<usize>> {
-                budgeted(cx, |waker| {
+                poll_step(Wait::Io, cx, |waker| {
                     self.with_pipe(Flow::Out, |pipe, released| pipe.write(bufs, waker, released))
                 })
             }
@@ -165,18 +165,6 @@ stream_over_pipes!(DuplexStream, SimplexStream);
 
 /// The most that an `IoSlice` holds on Windows.
 const LONGEST_SLICE: usize = u32::MAX as usize;
-
-#[inline]
-#[track_caller]
-fn budgeted<T>(cx: &mut Context<'_>, poll: impl FnOnce(&Waker) -> Poll<T>) -> Poll<T> {
-    let unit = ready!(budget::poll_proceed(cx));
-    let poll = poll(cx.waker());
-    match poll {
-        Poll::Ready(_) => unit.made_progress(),
-        Poll::Pending => waiting::note(Wait::Io),
-    }
-    poll
-}
 
 #[derive(Debug)]
 struct Pipe {

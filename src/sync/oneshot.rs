@@ -18,8 +18,9 @@ use self::error::{RecvError, TryRecvError};
 use super::base::blocking::block_on;
 use super::base::pair::{Half, HalfGuard, pair};
 use super::base::parking::{Verdict, lock_or_park, wake};
-use super::base::wait::{poll_step, wait};
+use super::base::wait::wait;
 use super::base::wait_list::FINISHED;
+use crate::engine::budget::poll_step;
 use crate::engine::waiting::Wait;
 
 /// The errors of a [`Receiver`].

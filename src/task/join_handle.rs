@@ -6,9 +6,9 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
 
 use super::{Id, JoinError};
-use crate::engine::budget;
+use crate::engine::budget::poll_step;
 use crate::engine::task::{Join, TaskRef};
-use crate::engine::waiting::{self, Wait};
+use crate::engine::waiting::Wait;
 
 /// Awaits a task's output. Dropping it detaches the task, which carries on.
 ///
@@ -75,13 +75,7 @@ impl<T> Future for JoinHandle<T> {
     #[inline]
     #[track_caller]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let unit = ready!(budget::poll_proceed(cx));
-        let Poll::Ready(output) = self.poll_join(cx.waker()) else {
-            waiting::note(Wait::Task);
-            return Poll::Pending;
-        };
-        unit.made_progress();
-        Poll::Ready(output)
+        poll_step(Wait::Task, cx, |waker| self.poll_join(waker))
     }
 }
 

@@ -12,7 +12,6 @@ use std::task::Waker;
 
 use super::shared::{Shared, SharedRef};
 use super::sleep::{Need, Parked};
-use crate::engine::timer::NEVER;
 
 pub(super) enum Advance {
     /// The clock runs, something holds it, or no timer waits: sleep as usual.
@@ -41,9 +40,9 @@ pub(super) fn try_advance(shared: &Shared, parked: &Parked, ready: &mut Vec<Wake
     if !ready.is_empty() || shared.has_outside_work() {
         return Advance::FoundWork;
     }
-    let earliest = shared.wheels().map(|wheel| wheel.next_deadline()).min();
+    let earliest = shared.next_deadline();
     let jump = || match earliest {
-        Some(earliest) if earliest != NEVER && time.advance_to(earliest) => Advance::Done,
+        Some(earliest) if time.advance_to(earliest) => Advance::Done,
         _ => Advance::NotQuiet,
     };
     idle.while_quiet(spell, jump).unwrap_or(Advance::FoundWork)

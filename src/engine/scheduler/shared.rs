@@ -82,6 +82,12 @@ impl Shared {
         self.peers.iter().map(|peer| &peer.wheel)
     }
 
+    /// The earliest deadline on any wheel, which is where a paused clock jumps to.
+    pub(super) fn next_deadline(&self) -> Option<Tick> {
+        let earliest = self.wheels().map(OwnedWheel::next_deadline).min();
+        earliest.filter(|&tick| tick != NEVER)
+    }
+
     pub(super) fn fire_all_due(&self, fired: &mut Vec<Waker>) {
         for wheel in self.wheels() {
             loop {

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use crate::engine::sys::sync::Mutex;
 use crate::io::ReadBuf;
+use crate::io::traits::total_len;
 
 /// Buffers start at a multiple of this, as a file opened for direct I/O demands.
 const ALIGNMENT: usize = 4096;
@@ -88,7 +89,7 @@ impl Slot {
         let Contents {
             outgoing, padding, ..
         } = &mut *self.0.lock();
-        let length = (parts.iter()).fold(0, |sum, part| limit.min(sum + part.len()));
+        let length = total_len(parts).min(limit);
         outgoing.clear();
         outgoing.reserve(length + ALIGNMENT);
         *padding = padding_of(outgoing);

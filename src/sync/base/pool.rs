@@ -12,9 +12,8 @@ use std::task::{Context, Poll, Waker, ready};
 
 use pin_project_lite::pin_project;
 
-use super::wait::poll_step;
 use super::wait_list::{Hold, Host, Outcome, Place, WaitList, Waiter};
-use crate::engine::budget;
+use crate::engine::budget::{self, poll_step};
 use crate::engine::sys::sync::atomic::AtomicBool;
 use crate::engine::sys::sync::atomic::Ordering::{Acquire, Release};
 use crate::engine::sys::sync::const_unless_modelled;

@@ -2,28 +2,12 @@
 
 use std::marker::PhantomPinned;
 use std::pin::Pin;
-use std::task::{Context, Poll, Waker, ready};
+use std::task::{Context, Poll, Waker};
 
 use pin_project_lite::pin_project;
 
-use crate::engine::budget;
-use crate::engine::waiting::{self, Wait};
-
-/// Polls `step`. Finishing costs a unit of the task's budget, and waiting notes the caller's line.
-#[inline(always)]
-#[track_caller]
-pub(crate) fn poll_step<R>(
-    kind: Wait,
-    cx: &mut Context<'_>,
-    step: impl FnOnce(&Waker) -> Poll<R>,
-) -> Poll<R> {
-    let unit = ready!(budget::poll_proceed(cx));
-    let poll = step(cx.waker());
-    if poll.is_ready() {
-        unit.made_progress();
-    }
-    waiting::noted(kind, poll)
-}
+use crate::engine::budget::poll_step;
+use crate::engine::waiting::Wait;
 
 /// A future that polls `step` with [`poll_step`], and keeps `pinned` for it.
 #[inline(always)]

@@ -6,9 +6,10 @@ use std::task::{Context, Poll};
 
 use super::error::TryRecvError;
 use super::shared::Channel;
+use crate::engine::budget::poll_step;
 use crate::engine::waiting::Wait;
 use crate::sync::base::blocking::block_on;
-use crate::sync::base::wait::{poll_step, wait};
+use crate::sync::base::wait::wait;
 
 /// Receives from a [`channel`](super::channel). Dropping it drops the values that are queued.
 pub struct Receiver<T>(pub(super) Arc<Channel<T>>);

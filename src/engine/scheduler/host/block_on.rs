@@ -17,7 +17,6 @@ use crate::engine::scheduler::context::{self, Mode, ModeGuard};
 use crate::engine::scheduler::handle::{SchedulerRef, Unmanned, WorkerSlot};
 use crate::engine::scheduler::worker::{Stop, Worker, on_worker, run_tasks};
 use crate::engine::sys::sync::thread_local;
-use crate::engine::timer::NEVER;
 
 /// How often a caller serves the timers and the poller of a runtime that is closing.
 const CLOSING_TICK: Duration = Duration::from_millis(1);
@@ -109,11 +108,8 @@ impl SchedulerRef {
         let mut wakers = Vec::new();
         self.sleep.driver().catch_up(&mut wakers);
         if wakers.is_empty() {
-            let earliest = self.wheels().map(|wheel| wheel.next_deadline()).min();
             // Only a paused clock moves.
-            earliest
-                .filter(|&tick| tick != NEVER)
-                .map(|tick| self.time.advance_to(tick));
+            self.next_deadline().map(|tick| self.time.advance_to(tick));
         }
         wake_all(&mut wakers);
         self.fire_all_due(&mut wakers);
