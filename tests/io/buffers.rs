@@ -118,13 +118,13 @@ fn a_stream_made_of_two_buffers_keeps_what_both_hold() {
 
 #[test]
 fn a_buffer_of_no_bytes_is_refused() {
-    assert_refused("at least one", || BufReader::with_capacity(0, io::empty()));
-    assert_refused("at least one", || {
+    assert_panics_here("at least one", || BufReader::with_capacity(0, io::empty()));
+    assert_panics_here("at least one", || {
         BufStream::with_capacity(0, 1, io::empty())
     });
-    assert_refused("at least one", || io::duplex(0));
+    assert_panics_here("at least one", || io::duplex(0));
     let (mut a, mut b) = io::duplex(1);
-    assert_refused("at least one", || {
+    assert_panics_here("at least one", || {
         io::copy_bidirectional_with_sizes(&mut a, &mut b, 1, 0)
     });
 }

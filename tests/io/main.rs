@@ -1,7 +1,9 @@
 //! The I/O traits, their extensions, buffers and adapters, on scripted streams.
 
-#[path = "../support/polling.rs"]
-mod polling;
+#[path = "../support/runtimes.rs"]
+mod runtimes;
+#[path = "../support/mod.rs"]
+mod support;
 
 mod buffers;
 mod copying;
@@ -17,7 +19,7 @@ use std::task::Poll;
 
 use fusee::io::{self, AsyncBufReadExt, AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
 
-use self::polling::{Probe, assert_refused};
+use self::runtimes::{Probe, assert_panics_here, kind_of, pattern};
 use self::scripted::{Reader, Step::*, Writer};
 
 /// Polls to the end, on no runtime. Each `Pending` must come with a wake-up.
@@ -37,11 +39,6 @@ fn finish<F: Future>(future: F) -> F::Output {
 #[track_caller]
 fn cancel(future: impl Future) {
     assert!(Probe::default().poll(pin!(future)).is_pending());
-}
-
-#[track_caller]
-fn kind_of<T: std::fmt::Debug>(result: io::Result<T>) -> ErrorKind {
-    result.unwrap_err().kind()
 }
 
 /// Lines of many lengths, with characters of every width.

@@ -10,7 +10,7 @@ use crate::*;
 
 #[fusee::test(flavor = "multi_thread", worker_threads = 2)]
 async fn an_echo_through_small_pipes_keeps_every_byte_in_order() {
-    let sent: Vec<u8> = (0..251).cycle().take(200_000).collect();
+    let sent = pattern(200_000);
     for capacity in [7, 4096] {
         let (near, far) = io::duplex(capacity);
         let (mut far_in, mut far_out) = io::split(far);
@@ -103,7 +103,7 @@ fn a_simplex_reads_back_what_was_written() {
 fn halves_of_different_streams_are_refused() {
     let ((reader, _), (_, writer)) = (io::split(io::empty()), io::split(io::empty()));
     assert!(!writer.is_pair_of(&reader));
-    assert_refused("different streams", || reader.unsplit(writer));
+    assert_panics_here("different streams", || reader.unsplit(writer));
 }
 
 #[fusee::test]

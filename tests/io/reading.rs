@@ -28,10 +28,10 @@ fn a_read_buf_tracks_what_is_filled_and_initialized() {
     buf.set_filled(5);
     assert_eq!(buf.filled(), b"abcde");
 
-    assert_refused("initialized", || buf.advance(1));
-    assert_refused("initialized", || buf.advance(usize::MAX));
-    assert_refused("room", || buf.put_slice(b"four"));
-    assert_refused("room", || buf.initialize_unfilled_to(usize::MAX).len());
+    assert_panics_here("initialized", || buf.advance(1));
+    assert_panics_here("initialized", || buf.advance(usize::MAX));
+    assert_panics_here("room", || buf.put_slice(b"four"));
+    assert_panics_here("room", || buf.initialize_unfilled_to(usize::MAX).len());
 }
 
 /// Claims to have filled its buffer, by putting another in its place.

@@ -5,6 +5,7 @@ use std::fs::File;
 use fusee::time::sleep;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+use crate::runtimes::count_own;
 use crate::support::in_child_process;
 use crate::*;
 
@@ -51,7 +52,7 @@ fn a_listener_queues_as_many_clients_as_the_system_allows() {
             let listener = TcpListener::bind(ANY_PORT).await?;
             let address = listener.local_addr()?;
             // One that finds the queue full is never answered, since nobody accepts.
-            let connect = |_| std::net::TcpStream::connect_timeout(&address, LIMIT / 10);
+            let connect = |_| std::net::TcpStream::connect_timeout(&address, HANG / 10);
             let clients: Vec<_> = (0..count).map(connect).collect::<Result<_, _>>()?;
             for _ in &clients {
                 listener.accept().await?;
@@ -64,11 +65,12 @@ fn a_listener_queues_as_many_clients_as_the_system_allows() {
 #[test]
 fn a_socket_that_outlives_its_runtime_holds_only_its_own_descriptor() {
     in_child_process(|| {
-        let open = || std::fs::read_dir("/proc/self/fd").unwrap().count();
-        let before = open();
-        let socket = two_workers().block_on(UdpSocket::bind(ANY_PORT)).unwrap();
-        assert_eq!(open(), before + 1);
+        let before = count_own("fd");
+        let runtime = rescuing_workers(2).build().unwrap();
+        let socket = runtime.block_on(UdpSocket::bind(ANY_PORT)).unwrap();
+        drop(runtime);
+        assert_eq!(count_own("fd"), before + 1);
         drop(socket);
-        assert_eq!(open(), before);
+        assert_eq!(count_own("fd"), before);
     });
 }

@@ -1,7 +1,7 @@
 //! Sockets, pipes and readiness, on loopback only.
 
-#[path = "../support/polling.rs"]
-mod polling;
+#[path = "../support/runtimes.rs"]
+mod runtimes;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -33,30 +33,21 @@ use std::task::Poll;
 use std::time::Duration;
 
 use fusee::net::{TcpListener, TcpStream, UdpSocket};
-use fusee::runtime::{Builder, Runtime};
+use fusee::runtime::Builder;
+
+use self::runtimes::{HANG, current_thread, kind_of, pattern, rescuing_workers};
 
 const ANY_PORT: &str = "127.0.0.1:0";
 
-/// Turns a lost wake-up into a failure. It is watched from a plain thread, so it wakes no worker.
-const LIMIT: Duration = Duration::from_secs(100);
-
-fn one_worker() -> Runtime {
-    Builder::new_current_thread().enable_all().build().unwrap()
-}
-
-fn two_workers() -> Runtime {
-    let mut builder = Builder::new_multi_thread();
-    builder.worker_threads(2).enable_all().build().unwrap()
-}
-
 #[track_caller]
-fn run_on(runtime: Runtime, test: impl Future<Output = io::Result<()>>) {
-    support::within(LIMIT, || runtime.block_on(test)).unwrap();
+fn run_on(mut builder: Builder, test: impl Future<Output = io::Result<()>>) {
+    let runtime = builder.build().unwrap();
+    support::within(HANG, || runtime.block_on(test)).unwrap();
 }
 
 #[track_caller]
 fn run(test: impl Future<Output = io::Result<()>>) {
-    run_on(one_worker(), test);
+    run_on(current_thread(), test);
 }
 
 async fn tcp_pair() -> io::Result<(TcpStream, TcpStream)> {
@@ -85,14 +76,4 @@ async fn take_in_events() -> io::Result<()> {
 async fn is_waiting(mut future: Pin<&mut impl Future>) -> bool {
     fusee::task::yield_now().await;
     poll_fn(|cx| Poll::Ready(future.as_mut().poll(cx).is_pending())).await
-}
-
-#[track_caller]
-fn kind_of<T: std::fmt::Debug>(result: io::Result<T>) -> ErrorKind {
-    result.unwrap_err().kind()
-}
-
-/// Bytes in which a lost, repeated or reordered stretch shows.
-fn pattern(len: usize) -> Vec<u8> {
-    (0..251).collect::<Vec<u8>>().repeat(len / 251 + 1)[..len].to_vec()
 }

@@ -16,7 +16,7 @@ fn fresh_name() -> String {
 
 #[test]
 fn bulk_arrives_in_order_and_then_the_end() {
-    run_on(two_workers(), async {
+    run_on(rescuing_workers(2), async {
         let name = fresh_name();
         let mut server = ServerOptions::new().create(&name)?;
         let mut client = ClientOptions::new().open(&name)?;

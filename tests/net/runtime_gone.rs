@@ -4,7 +4,7 @@ use std::pin::pin;
 
 use fusee::io::{AsyncReadExt, AsyncWriteExt};
 
-use crate::polling::{Probe, assert_refused};
+use crate::runtimes::{Probe, assert_panics_here};
 use crate::*;
 
 #[track_caller]
@@ -16,7 +16,8 @@ fn assert_gone<T: std::fmt::Debug>(result: io::Result<T>) {
 
 #[test]
 fn a_wait_in_progress_and_every_later_one_fail() {
-    for home in [one_worker(), two_workers()] {
+    for mut builder in [current_thread(), rescuing_workers(2)] {
+        let home = builder.build().unwrap();
         let (mut client, _server) = home.block_on(tcp_pair()).unwrap();
         let listener = home.block_on(TcpListener::bind(ANY_PORT)).unwrap();
         run(async {
@@ -37,7 +38,9 @@ fn a_wait_in_progress_and_every_later_one_fail() {
 
 #[test]
 fn the_socket_can_still_flush_and_move_to_another_runtime() {
-    let (client, server) = one_worker().block_on(tcp_pair()).unwrap();
+    let home = current_thread().build().unwrap();
+    let (client, server) = home.block_on(tcp_pair()).unwrap();
+    drop(home);
     assert_eq!(client.try_write(b"!").unwrap(), 1);
     run(async {
         let mut server = TcpStream::from_std(server.into_std()?)?;
@@ -48,7 +51,7 @@ fn the_socket_can_still_flush_and_move_to_another_runtime() {
 
 #[test]
 fn registering_fails() {
-    let handle = one_worker().handle().clone();
+    let handle = current_thread().build().unwrap().handle().clone();
     let _entered = handle.enter();
     let socket = std::net::UdpSocket::bind(ANY_PORT).unwrap();
     assert_gone(UdpSocket::from_std(socket));
@@ -67,7 +70,7 @@ fn binding_and_connecting_outside_a_runtime_panic_at_the_await() {
         reason = "the panic is to name this `.await`"
     )]
     fn refused<T>(future: impl Future<Output = T>) {
-        assert_refused("runtime", || {
+        assert_panics_here("runtime", || {
             Probe::default().poll(pin!(async { future.await }))
         });
     }

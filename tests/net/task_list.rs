@@ -46,7 +46,7 @@ fn streams_and_their_helpers() {
             BufReader::new(near).lines().next_line().await;
             fusee::io::copy(&mut near, &mut Vec::new()).await;
             fusee::io::copy_bidirectional(&mut near, &mut fusee::io::empty()).await;
-            fusee::time::timeout(LIMIT, near.read_u8()).await;
+            fusee::time::timeout(HANG, near.read_u8()).await;
         }
         assert_waits! {
             |mut near| in io::Result::Ok(fusee::io::duplex(1));

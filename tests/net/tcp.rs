@@ -17,8 +17,8 @@ fn deaf_socket() -> io::Result<(TcpSocket, SocketAddr)> {
 
 #[test]
 fn an_echo_larger_than_the_kernels_buffers_arrives_intact() {
-    for runtime in [one_worker(), two_workers()] {
-        run_on(runtime, async {
+    for builder in [current_thread(), rescuing_workers(2)] {
+        run_on(builder, async {
             let (client, mut server) = tcp_pair().await?;
             fusee::spawn(async move {
                 let (mut reader, mut writer) = server.split();

@@ -7,7 +7,7 @@ use crate::*;
 
 #[test]
 fn a_stream_carries_bulk_and_knows_its_peer() {
-    run_on(two_workers(), async {
+    run_on(rescuing_workers(2), async {
         let folder = tempfile::tempdir()?;
         let path = folder.path().join("socket");
         let listener = UnixListener::bind(&path)?;

@@ -8,7 +8,7 @@ use fusee::io::AsyncReadExt;
 use fusee::time::timeout;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 
-use crate::polling::Probe;
+use crate::runtimes::Probe;
 use crate::*;
 
 /// A waker that does nothing but own a value.
@@ -20,7 +20,7 @@ impl<T> Wake for Holding<T> {
 
 #[test]
 fn every_task_that_waits_to_read_is_served() {
-    run_on(two_workers(), async {
+    run_on(rescuing_workers(2), async {
         let (near, far) = udp_pair().await?;
         let far = Arc::new(far);
         let receive = |far: Arc<UdpSocket>| async move {
@@ -168,7 +168,7 @@ fn churn_sends_no_event_to_the_wrong_socket() {
         Ok(())
     }
 
-    run_on(two_workers(), async {
+    run_on(rescuing_workers(2), async {
         for task in [(); 4].map(|()| fusee::spawn(churn())) {
             task.await??;
         }

@@ -11,7 +11,7 @@ use fusee::time::timeout;
 
 use crate::file::{cancel_a_read, socket_as_file};
 use crate::support::within;
-use crate::{LIMIT, occupy_pool, poll_once, run, runtime};
+use crate::{HANG, occupy_pool, poll_once, run, runtime};
 
 const MOMENT: Duration = Duration::from_millis(30);
 
@@ -74,7 +74,7 @@ fn a_dropped_fifo_gives_back_its_thread_and_takes_no_input() {
 
 #[test]
 fn shutdown_does_not_write_to_a_stalled_stream_itself_and_loses_nothing() {
-    within(LIMIT, || {
+    within(HANG, || {
         let ((mut file, peer), runtime) = (socket_as_file(), runtime());
         let _busy = runtime.block_on(async {
             let busy = occupy_pool();

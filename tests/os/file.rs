@@ -7,6 +7,7 @@ use fusee::fs::{File, FileTimes};
 use fusee::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
 use tempfile::NamedTempFile;
 
+use crate::runtimes::kind_of;
 use crate::{drain_pool, occupy_pool, poll_once, run, runtime};
 
 fn file_holding(contents: &str) -> (File, NamedTempFile) {
@@ -139,7 +140,7 @@ fn shutdown_finishes_the_write_of_a_file_that_outlives_the_runtime() {
     });
     first.shutdown_background();
     drop(busy);
-    crate::support::within(crate::LIMIT, || {
+    crate::support::within(crate::HANG, || {
         while text_of(&place) != "kept" {
             std::thread::yield_now();
         }
@@ -215,17 +216,11 @@ fn writes_resume_after_a_passing_failure_but_flush_remembers_it() {
             )
             .unwrap();
             file.write_all(b"abcd").await.unwrap();
-            assert_eq!(
-                file.write(b"e").await.unwrap_err().kind(),
-                ErrorKind::FileTooLarge
-            );
+            assert_eq!(kind_of(file.write(b"e").await), ErrorKind::FileTooLarge);
 
             setrlimit(Resource::Fsize, roomy).unwrap();
             file.write_all(b"f").await.unwrap();
-            assert_eq!(
-                file.flush().await.unwrap_err().kind(),
-                ErrorKind::FileTooLarge
-            );
+            assert_eq!(kind_of(file.flush().await), ErrorKind::FileTooLarge);
             assert_eq!(text_of(&place), "abf");
         })
     });
@@ -383,7 +378,7 @@ fn the_constructors_differ_on_an_existing_file() {
     run(async {
         let (_, place) = file_holding("old");
         assert_eq!(
-            File::create_new(&place).await.unwrap_err().kind(),
+            kind_of(File::create_new(&place).await),
             ErrorKind::AlreadyExists
         );
         File::options()

@@ -6,14 +6,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use fusee::io::{AsyncReadExt, AsyncWriteExt};
-use fusee::runtime::{Builder, Runtime};
+use fusee::runtime::Runtime;
 use fusee::signal::unix::{SignalKind, signal};
 use rustix::process::{Pid, WaitOptions, waitpid};
 
 use crate::process::{cat, shell};
+use crate::runtimes::{eventually, rescuing_workers};
 use crate::signal::raise;
 use crate::support::{in_child_process, within};
-use crate::{LIMIT, eventually, occupy_pool, poll_once, run};
+use crate::{HANG, occupy_pool, poll_once, run};
 
 /// Runs `body` in a forked child, which exits as programs do. Returns a check that it succeeded.
 fn fork(body: impl FnOnce()) -> Box<dyn FnOnce()> {
@@ -33,8 +34,7 @@ fn fork(body: impl FnOnce()) -> Box<dyn FnOnce()> {
 }
 
 fn threaded() -> Runtime {
-    let mut builder = Builder::new_multi_thread();
-    builder.worker_threads(3).enable_all().build().unwrap()
+    rescuing_workers(3).build().unwrap()
 }
 
 async fn use_everything() {
@@ -101,7 +101,7 @@ fn a_child_that_drops_what_it_inherited_harms_no_parent() {
                 assert_eq!(child.try_wait().unwrap(), None);
                 use_everything().await;
             };
-            within(LIMIT, || runtime.block_on(check));
+            within(HANG, || runtime.block_on(check));
             assert_eq!(std::fs::read(&place).unwrap(), b"once");
         }
     });

@@ -15,6 +15,8 @@ mod pool;
 mod process;
 #[cfg(unix)]
 mod reaping;
+#[path = "../support/runtimes.rs"]
+mod runtimes;
 #[cfg(unix)]
 mod signal;
 mod stdio;
@@ -24,24 +26,18 @@ mod support;
 use std::pin::pin;
 use std::sync::mpsc;
 use std::task::{Context, Poll, Waker};
-use std::time::Duration;
 
-use fusee::runtime::{Builder, Runtime};
+use fusee::runtime::Runtime;
 
-/// Only turns a hang into a failure.
-const LIMIT: Duration = Duration::from_secs(60);
+use self::runtimes::{HANG, current_thread};
 
 /// One worker and one pool thread, so that a test decides the order of events.
 fn runtime() -> Runtime {
-    Builder::new_current_thread()
-        .enable_all()
-        .max_blocking_threads(1)
-        .build()
-        .unwrap()
+    current_thread().max_blocking_threads(1).build().unwrap()
 }
 
 fn run<T>(test: impl Future<Output = T>) -> T {
-    support::within(LIMIT, || runtime().block_on(test))
+    support::within(HANG, || runtime().block_on(test))
 }
 
 /// Holds the pool's only thread until the result is dropped.
@@ -64,25 +60,6 @@ async fn drain_pool() {
 /// Polls `future` once and drops it.
 fn poll_once<T>(future: impl Future<Output = T>) -> Poll<T> {
     pin!(future).poll(&mut Context::from_waker(Waker::noop()))
-}
-
-/// Blocks until `is_true`, with no runtime involved.
-#[cfg(unix)]
-#[track_caller]
-fn eventually(mut is_true: impl FnMut() -> bool) {
-    support::within(LIMIT, || {
-        while !is_true() {
-            std::thread::sleep(Duration::from_millis(2));
-        }
-    });
-}
-
-/// How many entries `/proc/self/{kind}` has: `fd` for descriptors, `task` for threads.
-#[cfg(target_os = "linux")]
-fn count_own(kind: &str) -> usize {
-    std::fs::read_dir(format!("/proc/self/{kind}"))
-        .unwrap()
-        .count()
 }
 
 #[test]

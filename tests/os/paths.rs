@@ -6,6 +6,7 @@ use std::task::Poll;
 
 use fusee::fs;
 
+use crate::runtimes::kind_of;
 use crate::{occupy_pool, poll_once, run, runtime};
 
 #[test]
@@ -14,7 +15,7 @@ fn files_and_directories_come_and_go() {
         let root = tempfile::tempdir().unwrap();
         let at = |name| root.path().join(name);
         assert_eq!(
-            fs::create_dir(at("a/b")).await.unwrap_err().kind(),
+            kind_of(fs::create_dir(at("a/b")).await),
             ErrorKind::NotFound
         );
         fs::create_dir_all(at("a/b")).await.unwrap();
@@ -29,7 +30,7 @@ fn files_and_directories_come_and_go() {
 
         assert_eq!(fs::read(at("four")).await.unwrap(), b"\xff\x00");
         assert_eq!(
-            fs::read_to_string(at("four")).await.unwrap_err().kind(),
+            kind_of(fs::read_to_string(at("four")).await),
             ErrorKind::InvalidData
         );
         assert!(!fs::try_exists(at("a/two")).await.unwrap());

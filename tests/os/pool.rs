@@ -7,7 +7,7 @@ use fusee::runtime::Builder;
 use fusee::task::spawn_blocking;
 
 use crate::support::{in_child_process, within};
-use crate::{LIMIT, drain_pool, heap, occupy_pool, poll_once, run};
+use crate::{HANG, drain_pool, heap, occupy_pool, poll_once, run};
 
 #[test]
 fn the_threads_of_a_burst_start_side_by_side() {
@@ -15,7 +15,7 @@ fn the_threads_of_a_burst_start_side_by_side() {
     let [hooks, jobs] = [(); 2].map(|()| Arc::new(Barrier::new(64)));
     let mut builder = Builder::new_current_thread();
     builder.on_thread_start(move || _ = hooks.wait());
-    within(LIMIT, || {
+    within(HANG, || {
         builder.build().unwrap().block_on(async {
             let start = |jobs: Arc<Barrier>| spawn_blocking(move || jobs.wait());
             for job in Vec::from_iter(std::iter::repeat_n(jobs, 64).map(start)) {
@@ -34,7 +34,7 @@ fn no_job_waits_for_a_start_hook_while_a_thread_is_idle() {
             in_hook.wait();
         }
     });
-    within(LIMIT, || {
+    within(HANG, || {
         builder
             .max_blocking_threads(2)
             .build()
@@ -61,7 +61,7 @@ fn beside_block_in_place_jobs_wait_for_a_thread_when_no_more_can_be_had() {
 
     const STACK: u64 = 1 << 30;
     in_child_process(|| {
-        within(LIMIT, || {
+        within(HANG, || {
             let mut builder = Builder::new_multi_thread();
             builder.worker_threads(1).thread_stack_size(STACK as usize);
             let runtime = builder.build().unwrap();
@@ -77,7 +77,7 @@ fn beside_block_in_place_jobs_wait_for_a_thread_when_no_more_can_be_had() {
                 // The pool's one thread takes over the worker, so no job is running.
                 let jobs = block_in_place(|| {
                     let worker_has_moved = fusee::spawn(async {});
-                    crate::eventually(|| worker_has_moved.is_finished());
+                    crate::runtimes::eventually(|| worker_has_moved.is_finished());
                     [1, 2, 3].map(|number| spawn_blocking(move || number))
                 });
                 for (job, number) in jobs.into_iter().zip(1..) {

@@ -7,6 +7,7 @@ use std::process::Stdio;
 use fusee::io::AsyncWriteExt;
 use fusee::process::{Child, Command};
 
+use crate::runtimes::{kind_of, pattern};
 use crate::{poll_once, run};
 
 pub fn shell(script: &str) -> Command {
@@ -48,7 +49,7 @@ fn settings_reach_the_child() {
 fn a_failed_start_is_an_error() {
     run(async {
         let missing = Command::new("/no/such/program").status().await;
-        assert_eq!(missing.unwrap_err().kind(), ErrorKind::NotFound);
+        assert_eq!(kind_of(missing), ErrorKind::NotFound);
         let mut vetoed = shell("exit");
         // SAFETY: the closure only builds an error from a number.
         unsafe { vetoed.pre_exec(|| Err(std::io::Error::from_raw_os_error(libc::EDOM))) };
@@ -79,7 +80,7 @@ fn status_closes_the_pipes_that_nobody_will_use() {
 #[test]
 fn more_than_a_pipe_holds_goes_there_and_back_and_shutdown_ends_it() {
     run(async {
-        let sent: Vec<u8> = (0..1_000_000u32).map(|n| (n % 251) as u8).collect();
+        let sent = pattern(1_000_000);
         let mut child = cat();
         let mut input = child.stdin.take().unwrap();
         let send = async {
@@ -89,14 +90,8 @@ fn more_than_a_pipe_holds_goes_there_and_back_and_shutdown_ends_it() {
         let ((), output) = fusee::join!(send, child.wait_with_output());
         assert!(output.unwrap().stdout == sent);
         input.shutdown().await.unwrap();
-        assert_eq!(
-            input.write(b"x").await.unwrap_err().kind(),
-            ErrorKind::BrokenPipe
-        );
-        assert_eq!(
-            input.into_owned_fd().unwrap_err().kind(),
-            ErrorKind::BrokenPipe
-        );
+        assert_eq!(kind_of(input.write(b"x").await), ErrorKind::BrokenPipe);
+        assert_eq!(kind_of(input.into_owned_fd()), ErrorKind::BrokenPipe);
     });
 }
 
@@ -163,7 +158,7 @@ fn a_child_can_be_awaited_after_its_runtime_is_gone() {
 
 #[test]
 fn many_children_on_many_workers_each_get_their_own_status() {
-    crate::support::within(crate::LIMIT, || {
+    crate::support::within(crate::HANG, || {
         fusee::runtime::Runtime::new().unwrap().block_on(async {
             let start = |code| fusee::spawn(shell(&format!("exit {code}")).status());
             let waits: Vec<_> = (0..50).map(start).collect();

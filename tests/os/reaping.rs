@@ -7,8 +7,9 @@ use rustix::io::Errno;
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 use crate::process::{cat, shell};
+use crate::runtimes::eventually;
 use crate::support::in_child_process;
-use crate::{eventually, run, runtime};
+use crate::{run, runtime};
 
 pub fn pid_of(child: &Child) -> Pid {
     Pid::from_raw(child.id().unwrap() as i32).unwrap()
@@ -96,7 +97,7 @@ fn spawning_without_io_panics_before_any_process_starts() {
 #[cfg(target_os = "linux")]
 #[test]
 fn children_leave_no_thread_or_descriptor() {
-    use crate::count_own;
+    use crate::runtimes::count_own;
 
     in_child_process(|| {
         let (threads, descriptors) = (count_own("task"), count_own("fd"));
@@ -105,14 +106,14 @@ fn children_leave_no_thread_or_descriptor() {
             cat().wait_with_output().await.unwrap();
         });
         assert_eq!(count_own("fd"), descriptors);
-        eventually(|| count_own("task") == threads + 1); // The watchdog.
+        eventually(|| count_own("task") == threads);
     });
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn dropped_children_cost_no_thread_and_no_descriptor() {
-    use crate::count_own;
+    use crate::runtimes::count_own;
 
     in_child_process(|| {
         let (input, mut end) = std::os::unix::net::UnixStream::pair().unwrap();

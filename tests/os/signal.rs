@@ -5,6 +5,8 @@ use std::sync::Barrier;
 
 use fusee::signal::unix::{Signal, SignalKind, signal};
 
+#[cfg(target_os = "linux")]
+use crate::runtimes::count_own;
 use crate::support::in_child_process;
 use crate::{poll_once, run, runtime};
 
@@ -121,17 +123,17 @@ fn listeners_and_their_runtimes_leave_no_descriptor() {
     in_child_process(|| {
         let listen_once = || {
             run(async {
-                let before = crate::count_own("fd");
+                let before = count_own("fd");
                 let mut listeners: Vec<_> = (0..100).map(|_| signal(USR1).unwrap()).collect();
-                assert!(crate::count_own("fd") <= before + 2);
+                assert!(count_own("fd") <= before + 2);
                 raise(USR1);
                 listeners[99].recv().await;
             })
         };
         listen_once();
-        let descriptors = crate::count_own("fd");
+        let descriptors = count_own("fd");
         (0..50).for_each(|_| listen_once());
-        assert_eq!(crate::count_own("fd"), descriptors);
+        assert_eq!(count_own("fd"), descriptors);
     });
 }
 

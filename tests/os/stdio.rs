@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use fusee::io::{AsyncReadExt, AsyncWriteExt, stderr, stdin, stdout};
 
+#[cfg(target_os = "linux")]
+use crate::runtimes::{count_own, eventually};
 use crate::support::{current_test_command, is_child_process, wait_or_kill, within};
-use crate::{LIMIT, poll_once, run};
+use crate::{HANG, poll_once, run};
 
 /// Runs `program` in a child with piped streams while `user` works them. It must exit with success.
 fn converse(program: impl FnOnce(), user: impl FnOnce(&mut Child)) {
@@ -20,7 +22,7 @@ fn converse(program: impl FnOnce(), user: impl FnOnce(&mut Child)) {
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
     let mut child = command.spawn().unwrap();
-    within(LIMIT, || user(&mut child));
+    within(HANG, || user(&mut child));
     let status = wait_or_kill(&mut child).expect("the program exits");
     assert!(status.success(), "{status}: {}", all_of(&mut child.stderr));
 }
@@ -76,10 +78,10 @@ fn megabytes_pass_through_unchanged_and_leave_no_thread() {
     converse(
         || {
             #[cfg(target_os = "linux")]
-            let threads = crate::count_own("task");
+            let threads = count_own("task");
             run(async { fusee::io::copy(&mut stdin(), &mut stderr()).await.unwrap() });
             #[cfg(target_os = "linux")]
-            crate::eventually(|| crate::count_own("task") == threads + 1); // The watchdog.
+            eventually(|| count_own("task") == threads);
         },
         |child| {
             let (mut input, text) = (child.stdin.take().unwrap(), &text);
@@ -185,7 +187,7 @@ fn a_stalled_reader_blocks_no_worker_and_gets_every_line_when_it_resumes() {
                 }
                 assert!(start.elapsed() < Duration::from_secs(30), "no drop waits");
                 #[cfg(target_os = "linux")]
-                assert!(crate::count_own("task") < 6);
+                assert!(count_own("task") < 6);
                 eprintln!("alive");
             })
         },

@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use fusee::time::{Backoff, Duration, Instant, backoff, sleep, timeout};
 
-use crate::polling::assert_refused;
+use crate::runtimes::assert_panics_here;
 
 const MS: Duration = Duration::from_millis(1);
 
@@ -73,9 +73,9 @@ async fn huge_waits_neither_panic_nor_end() {
 
 #[test]
 fn senseless_settings_are_refused() {
-    assert_refused("first wait is zero", || backoff(Duration::ZERO, MS));
-    assert_refused("longer than its cap", || backoff(MS * 2, MS));
+    assert_panics_here("first wait is zero", || backoff(Duration::ZERO, MS));
+    assert_panics_here("longer than its cap", || backoff(MS * 2, MS));
     for jitter in [-0.1, 1.1, f64::NAN] {
-        assert_refused("from 0.0 to 1.0", || backoff(MS, MS).with_jitter(jitter));
+        assert_panics_here("from 0.0 to 1.0", || backoff(MS, MS).with_jitter(jitter));
     }
 }

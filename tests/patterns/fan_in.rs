@@ -3,13 +3,12 @@ use std::collections::VecDeque;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll::{Pending, Ready};
-use std::time::Duration;
 
 use fusee::sync::fan_in;
 use fusee::sync::fan_in::{Receiver, SendError, Sender, TryRecvError, TrySendError};
 
-use crate::polling::{Probe, assert_refused};
 use crate::repartition::{Transport, expected, repartition};
+use crate::runtimes::{HANG, Probe, assert_panics_here};
 use crate::support::within;
 
 fn drain<T>(receiver: &mut Receiver<T>) -> Vec<T> {
@@ -244,7 +243,7 @@ fn across_workers_order_holds_and_every_value_is_dropped_once() {
         for most in [1000, usize::MAX] {
             let counted = Arc::new(());
             let run = || stream(lanes, capacity, most, counted.clone());
-            assert_eq!(within(Duration::from_secs(120), run), most.min(6400));
+            assert_eq!(within(HANG, run), most.min(6400));
             assert_eq!(Arc::strong_count(&counted), 1);
         }
     }
@@ -262,10 +261,10 @@ async fn the_repartition_example_agrees_both_ways() {
 
 #[test]
 fn senseless_sizes_are_refused() {
-    assert_refused("no lanes", || fan_in::<u8>(0, 1));
-    assert_refused("capacity is zero", || fan_in::<u8>(1, 0));
-    assert_refused("cannot allocate", || fan_in::<()>(1, usize::MAX));
-    assert_refused("limit of zero", || {
+    assert_panics_here("no lanes", || fan_in::<u8>(0, 1));
+    assert_panics_here("capacity is zero", || fan_in::<u8>(1, 0));
+    assert_panics_here("cannot allocate", || fan_in::<()>(1, usize::MAX));
+    assert_panics_here("limit of zero", || {
         drop(fan_in::<u8>(1, 1).1.recv_many(&mut Vec::new(), 0))
     });
 }

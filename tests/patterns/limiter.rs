@@ -9,7 +9,7 @@ use fusee::task::{JoinSet, Limiter, yield_now};
 use fusee::time::{Duration, Instant, sleep, timeout};
 
 use crate::job_workers::{Strategy, TOKENS, best_efficiency, measure, varied_lengths};
-use crate::polling::{Probe, assert_refused};
+use crate::runtimes::{Probe, assert_panics_here};
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -214,6 +214,6 @@ async fn in_the_example_only_the_limiter_is_both_full_and_bounded() {
 
 #[test]
 fn zero_tokens_are_refused_and_any_other_number_is_taken() {
-    assert_refused("no tokens", || Limiter::new(0));
+    assert_panics_here("no tokens", || Limiter::new(0));
     assert_eq!(Limiter::new(usize::MAX).tokens(), usize::MAX);
 }

@@ -1,7 +1,7 @@
 //! Back-off, fan-in and the limiter, and the examples that are built on them.
 
-#[path = "../support/polling.rs"]
-mod polling;
+#[path = "../support/runtimes.rs"]
+mod runtimes;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use fusee::io::{AsyncReadExt, AsyncWriteExt};
-use fusee::runtime::Runtime;
 use fusee::sync::{mpsc, oneshot};
 use fusee::task::{LocalSet, spawn_local, yield_now};
 use fusee::time::sleep;
@@ -185,23 +184,10 @@ fn a_timer_waits_for_one_long_poll_and_no_more() {
     }
 }
 
-fn keep_waking(runtime: &Runtime, pairs: usize) {
-    for _ in 0..pairs {
-        let ((ping, pinged), (pong, ponged)) =
-            (mpsc::unbounded_channel(), mpsc::unbounded_channel());
-        ping.send(()).unwrap();
-        for (sender, mut receiver) in [(pong, pinged), (ping, ponged)] {
-            runtime.spawn(async move {
-                while receiver.recv().await.is_some() && sender.send(()).is_ok() {}
-            });
-        }
-    }
-}
-
 #[test]
 fn a_batch_finishes_beside_tasks_that_keep_waking_each_other() {
     with_each(runtimes(), |runtime| {
-        keep_waking(&runtime, 50);
+        keep_waking(&runtime, 50, &Count::default());
         let done = Count::default();
         let batch: Vec<_> = (0..300).map(|_| runtime.spawn(job(&done))).collect();
         batch

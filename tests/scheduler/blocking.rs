@@ -7,7 +7,6 @@ use fusee::runtime::{Builder, Handle, Runtime};
 use fusee::task::{self, block_in_place, spawn_blocking, yield_now};
 use fusee::time::{Duration, sleep};
 
-use crate::destructors::assert_every_worker_runs;
 use crate::runtimes::*;
 
 /// Runs jobs that can only finish together.
@@ -135,10 +134,9 @@ fn the_only_workers_tasks_timers_and_sockets_carry_on_during_block_in_place() {
 
 #[test]
 fn more_tasks_than_workers_or_the_cap_can_block_in_place_at_once() {
-    let mut builders = [workers(1), workers(2)];
-    for builder in &mut builders {
-        builder.max_blocking_threads(1);
-    }
+    let builders = configured([workers(1), workers(2)], |builder| {
+        builder.max_blocking_threads(1)
+    });
     with_each(builders, |runtime| {
         let barrier = Arc::new(Barrier::new(10));
         let tasks = [(); 10].map(|()| {

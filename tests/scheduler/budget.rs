@@ -122,11 +122,10 @@ fn code_that_may_block_has_none() {
 
 #[test]
 fn hooks_and_destructors_that_drain_it_do_not_take_it_from_later_tasks() {
-    let mut builders = one_worker();
-    for builder in &mut builders {
+    let builders = configured(one_worker(), |builder| {
         builder.on_thread_park(|| _ = receive_by_hand());
-        builder.on_thread_unpark(|| _ = receive_by_hand());
-    }
+        builder.on_thread_unpark(|| _ = receive_by_hand())
+    });
     as_root_and_task(builders, || async {
         let on_drop = OnDrop(|| _ = receive_by_hand());
         let task = fusee::spawn(async { (std::future::pending::<()>().await, on_drop) });

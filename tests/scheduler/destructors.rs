@@ -4,7 +4,7 @@
 use std::cell::RefCell;
 use std::future::{pending, poll_fn};
 use std::panic::resume_unwind;
-use std::sync::{Arc, Barrier, Mutex, mpsc};
+use std::sync::{Mutex, mpsc};
 use std::task::{Poll, Waker};
 use std::thread;
 
@@ -54,15 +54,6 @@ fn assert_dropped_once(dispose: impl Fn(Runtime, Meddler) -> Option<Runtime>) {
             }
             assert_eq!(reports.iter().collect::<Vec<_>>(), [id]);
         });
-    }
-}
-
-pub fn assert_every_worker_runs(runtime: &Runtime) {
-    let count = runtime.metrics().num_workers();
-    let meet = |barrier: Arc<Barrier>| runtime.spawn(async move { _ = barrier.wait() });
-    let barriers = std::iter::repeat_n(Arc::new(Barrier::new(count)), count);
-    for task in barriers.map(meet).collect::<Vec<_>>() {
-        runtime.block_on(task).unwrap();
     }
 }
 
@@ -137,9 +128,7 @@ fn a_future_that_is_queued_on_shutdown() {
     assert_dropped_once(|runtime, meddler| {
         runtime.spawn(async move {
             let _kept = meddler;
-            loop {
-                yield_now().await;
-            }
+            keep_yielding().await;
         });
         None
     });
@@ -231,11 +220,10 @@ fn a_thread_local_destructor_can_wake_spawn_and_cancel() {
         let (waiter, handle) = (runtime.spawn(woken), runtime.handle().clone());
         let spawned_here = spawned.clone();
         let thread = thread::spawn(move || {
-            let mut timer = Box::pin({
+            let timer = {
                 let _entered = handle.enter();
-                sleep(HOUR)
-            });
-            assert!(poll_with(timer.as_mut(), Waker::noop()).is_pending());
+                arm(HOUR, Waker::noop())
+            };
             let (kept, inner) = (Mutex::new(Some((wake, timer))), handle.clone());
             LAST_WORDS.set(Some(OnDrop(Box::new(move || {
                 let (wake, _) = kept.lock().unwrap().take().unwrap();

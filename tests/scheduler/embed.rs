@@ -111,9 +111,7 @@ mod descriptor {
     }
 
     fn with_and_without_io() -> [Builder; 2] {
-        let mut without_io = Builder::new_current_thread();
-        without_io.enable_time();
-        [current_thread(), without_io]
+        [current_thread(), without_io()]
     }
 
     #[test]
@@ -178,10 +176,8 @@ mod descriptor {
             is_readable(&runtime, Some(&Timespec::default()));
             runtime.turn(Duration::ZERO);
             let (_entered, fired) = (runtime.enter(), Count::default());
-            let mut timer = std::pin::pin!(sleep(millis(20)));
-            if poll_with(timer.as_mut(), &waker_from(fired.adder())).is_pending() {
-                assert!(host_until(&runtime, || fired.get() == 1) <= 3);
-            }
+            let _timer = arm(millis(20), &waker_from(fired.adder()));
+            assert!(host_until(&runtime, || fired.get() == 1) <= 3);
         });
     }
 

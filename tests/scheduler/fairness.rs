@@ -45,21 +45,7 @@ fn assert_delays_are_bounded(most_steps: usize, load: impl Fn(&Runtime, &Count))
 
 #[test]
 fn beside_ping_pong_pairs() {
-    assert_delays_are_bounded(300, |runtime, steps| {
-        for _ in 0..4 {
-            let (ping, pinged) = fusee::sync::mpsc::unbounded_channel();
-            let (pong, ponged) = fusee::sync::mpsc::unbounded_channel();
-            ping.send(()).unwrap();
-            for (sender, mut receiver) in [(pong, pinged), (ping, ponged)] {
-                let step = steps.adder();
-                runtime.spawn(async move {
-                    while receiver.recv().await.is_some() && sender.send(()).is_ok() {
-                        step();
-                    }
-                });
-            }
-        }
-    });
+    assert_delays_are_bounded(300, |runtime, steps| keep_waking(runtime, 4, steps));
 }
 
 #[test]

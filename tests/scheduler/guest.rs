@@ -6,7 +6,7 @@ use std::fs;
 use std::sync::mpsc;
 use std::thread;
 
-use fusee::runtime::{Builder, Runtime};
+use fusee::runtime::Runtime;
 use fusee::task::{spawn_blocking, yield_now};
 use fusee::time::{interval, sleep};
 use rustix::process::{Resource, getrlimit, setrlimit};
@@ -22,7 +22,7 @@ fn entries(folder: &str) -> Vec<std::path::PathBuf> {
 }
 
 fn threads_and_descriptors() -> [usize; 2] {
-    ["/proc/self/task", "/proc/self/fd"].map(|folder| entries(folder).len())
+    ["task", "fd"].map(count_own)
 }
 
 fn number_after(label: &str, text: &str) -> u64 {
@@ -31,13 +31,14 @@ fn number_after(label: &str, text: &str) -> u64 {
     number.unwrap().parse().unwrap()
 }
 
-/// How many times the runtime's threads go to sleep, or are put off a CPU, during `work`.
-fn switches_during(kind: &str, work: impl FnOnce()) -> u64 {
+/// How many times the runtime's threads go to sleep during `work`.
+fn sleeps_during(work: impl FnOnce()) -> u64 {
     let total = || -> u64 {
         let statuses = entries("/proc/self/task").into_iter();
         let statuses = statuses.filter_map(|thread| fs::read_to_string(thread.join("status")).ok());
         let ours = statuses.filter(|status| status.starts_with("Name:\tfusee-"));
-        ours.map(|status| number_after(kind, &status)).sum()
+        ours.map(|status| number_after("voluntary_ctxt_switches:", &status))
+            .sum()
     };
     // A thread has its name only once it has started.
     eventually(|| total() > 0);
@@ -45,8 +46,6 @@ fn switches_during(kind: &str, work: impl FnOnce()) -> u64 {
     work();
     total().saturating_sub(before)
 }
-
-const SLEEPS: &str = "voluntary_ctxt_switches:";
 
 #[track_caller]
 fn assert_falls_silent(runtime: &Runtime) {
@@ -56,7 +55,7 @@ fn assert_falls_silent(runtime: &Runtime) {
     // The first tries may see a trailing wake.
     assert_best_within(0, || {
         let before: u64 = parks().sum();
-        let sleeps = switches_during(SLEEPS, || thread::sleep(millis(300)));
+        let sleeps = sleeps_during(|| thread::sleep(millis(300)));
         sleeps + parks().sum::<u64>() - before
     });
 }
@@ -81,14 +80,13 @@ fn an_idle_runtime_never_wakes() {
 #[test]
 fn a_stall_hook_does_not_wake_an_idle_runtime() {
     in_child_process(|| {
-        let mut builders = [current_thread(), rescuing_workers(2)];
-        for builder in &mut builders {
-            builder.on_stall(millis(1), |_| {});
-        }
+        let builders = configured([current_thread(), rescuing_workers(2)], |builder| {
+            builder.on_stall(millis(1), |_| {})
+        });
         with_each(builders, |runtime| {
             run_task(&runtime, async { sleep(millis(1)).await });
             let idle = || thread::sleep(millis(100));
-            assert_best_within(0, || switches_during(SLEEPS, idle));
+            assert_best_within(0, || sleeps_during(idle));
         });
     });
 }
@@ -107,7 +105,7 @@ fn the_cost_of_a_tick_does_not_grow_with_the_workers() {
                 }
             };
             let ticking = || run_task(&runtime, tick());
-            assert_best_within(A_TICK * TICKS, || switches_during(SLEEPS, ticking));
+            assert_best_within(A_TICK * TICKS, || sleeps_during(ticking));
         });
     });
 }
@@ -193,9 +191,8 @@ fn no_descriptor_reaches_a_child_process() {
 fn user_code_never_sees_a_changed_timer_slack() {
     let slack = || current_timer_slack().unwrap();
     let hosts = slack();
-    let mut without_io = Builder::new_current_thread();
-    without_io.enable_time();
-    as_root_and_task(flavours().into_iter().chain([without_io]), || async move {
+    let builders = flavours().into_iter().chain([without_io()]);
+    as_root_and_task(builders, || async move {
         let sleep_and_look = || async move {
             sleep(micros(300)).await;
             assert_eq!(slack(), hosts);
@@ -289,12 +286,11 @@ fn block_in_place_that_is_refused_a_thread_still_runs() {
             await_parked(&runtime);
             allow_huge_stacks(0);
             run_task(&runtime, async {
-                let (fired, mut timer) = (Count::default(), Box::pin(sleep(millis(5))));
-                if poll_with(timer.as_mut(), &waker_from(fired.adder())).is_pending() {
-                    fusee::task::block_in_place(|| eventually(|| fired.get() == 1));
-                }
+                let fired = Count::default();
+                let _timer = arm(millis(5), &waker_from(fired.adder()));
+                fusee::task::block_in_place(|| eventually(|| fired.get() == 1));
             });
-            crate::destructors::assert_every_worker_runs(&runtime);
+            assert_every_worker_runs(&runtime);
         });
     });
 }

@@ -8,7 +8,6 @@ use fusee::sync::oneshot;
 use fusee::task::spawn_blocking;
 use fusee::time::sleep;
 
-use crate::destructors::assert_every_worker_runs;
 use crate::runtimes::*;
 use crate::support::{current_test_command, is_child_process};
 
@@ -100,15 +99,14 @@ fn work_that_a_park_hook_makes_is_not_slept_through() {
 
 #[test]
 fn hooks_that_panic_cost_no_worker() {
-    let mut builders = flavours();
-    for builder in &mut builders {
+    let builders = configured(flavours(), |builder| {
         builder
             .thread_name_fn(|| panic_quietly())
             .on_thread_start(|| panic_quietly())
             .on_thread_stop(|| panic_quietly())
             .on_thread_park(|| panic_quietly())
-            .on_thread_unpark(|| panic_quietly());
-    }
+            .on_thread_unpark(|| panic_quietly())
+    });
     with_each(builders, |runtime| {
         run_task(&runtime, async {
             sleep(millis(1)).await;

@@ -104,11 +104,7 @@ fn awaiting_a_set_waits_for_its_tasks_and_theirs() {
 fn a_local_task_that_always_yields_starves_no_timer_or_task() {
     with_each(flavours(), |runtime| {
         let set = LocalSet::new();
-        set.spawn_local(async {
-            loop {
-                yield_now().await;
-            }
-        });
+        set.spawn_local(keep_yielding());
         let work = async { fusee::spawn(sleep(millis(1))).await };
         set.block_on(&runtime, work).unwrap();
     });

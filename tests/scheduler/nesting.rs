@@ -69,10 +69,8 @@ fn a_hook_or_a_waker_can_block_on_another_runtime() {
 
     with_each([workers(1)], |runtime| {
         let (_entered, before, visit) = (runtime.enter(), runs.get(), visit.clone());
-        let mut timer = pin!(sleep(millis(20)));
-        if poll_with(timer.as_mut(), &waker_from(move || visit())).is_pending() {
-            eventually(|| runs.get() > before);
-        }
+        let _timer = arm(millis(20), &waker_from(move || visit()));
+        eventually(|| runs.get() > before);
         run_task(&runtime, yield_now());
         run_task(&inner, yield_now());
     });
@@ -113,11 +111,11 @@ fn a_task_that_comes_back_from_block_in_place_after_shutdown_is_cancelled_at_its
             sleep(HOUR).await;
         });
         entered.recv().unwrap();
-        let (fired, [mut timer]) = (
-            Count::default(),
-            runtime.block_on(async { [Box::pin(sleep(HOUR))] }),
-        );
-        assert!(poll_with(timer.as_mut(), &waker_from(fired.adder())).is_pending());
+        let fired = Count::default();
+        let _timer = {
+            let _entered = runtime.enter();
+            arm(HOUR, &waker_from(fired.adder()))
+        };
         runtime.shutdown_background();
         // Closing the wheels wakes it.
         eventually(|| fired.get() == 1);

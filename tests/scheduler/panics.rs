@@ -7,9 +7,8 @@ use fusee::runtime::{Builder, UnhandledPanic};
 use crate::runtimes::*;
 
 fn strict() -> [Builder; 3] {
-    flavours().map(|mut builder| {
-        builder.unhandled_panic(UnhandledPanic::ShutdownRuntime);
-        builder
+    configured(flavours(), |builder| {
+        builder.unhandled_panic(UnhandledPanic::ShutdownRuntime)
     })
 }
 

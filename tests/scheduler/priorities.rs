@@ -112,11 +112,7 @@ fn each_lower_priority_gets_about_a_tenth_of_the_time_though_its_polls_are_longe
 #[test]
 fn nothing_starves_on_the_paused_clock() {
     as_root_and_task(paused(one_worker()), || async {
-        let hog = spawn_at(High, async {
-            loop {
-                yield_now().await;
-            }
-        });
+        let hog = spawn_at(High, keep_yielding());
         let low = spawn_at(Low, async {});
         while !low.is_finished() {
             yield_now().await;

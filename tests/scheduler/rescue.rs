@@ -8,7 +8,6 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use fusee::io::AsyncReadExt;
-use fusee::runtime::Runtime;
 use fusee::sync::oneshot;
 use fusee::task::yield_now;
 use fusee::time::sleep;
@@ -39,12 +38,8 @@ async fn hold_a_timer() -> Duration {
         let report = report.clone();
         fusee::spawn(async move { report.send(Instant::now()) });
     });
-    loop {
-        let mut timer = pin!(sleep(millis(3)));
-        if poll_with(timer.as_mut(), &waker).is_pending() {
-            return block_until(&ran, timer.deadline().into_std());
-        }
-    }
+    let timer = arm(millis(3), &waker);
+    block_until(&ran, timer.deadline().into_std())
 }
 
 async fn hold_the_next_slot() -> Duration {
@@ -98,16 +93,6 @@ async fn hold_the_poller() -> Duration {
     block_until(&ran, Instant::now())
 }
 
-fn keep_busy(runtime: &Runtime) {
-    for _ in 0..4 * runtime.metrics().num_workers() {
-        runtime.spawn(async {
-            loop {
-                yield_now().await;
-            }
-        });
-    }
-}
-
 #[track_caller]
 fn assert_is_rescued<F>(hold: impl Fn() -> F)
 where
@@ -116,7 +101,7 @@ where
     for (count, others_are_busy) in [(2, false), (8, false), (2, true)] {
         with_each([rescuing_workers(count)], |runtime| {
             if others_are_busy {
-                keep_busy(&runtime);
+                (0..4 * count).for_each(|_| _ = runtime.spawn(keep_yielding()));
             }
             for _ in 0..10 {
                 run_task(&runtime, hold());
@@ -222,10 +207,8 @@ fn rescue_after_sets_how_long_a_hostage_waits() {
 fn with_rescue_off_the_hostage_waits() {
     as_task([workers(2)], || async {
         let fired = Count::default();
-        let mut timer = pin!(sleep(millis(20)));
-        if poll_with(timer.as_mut(), &waker_from(fired.adder())).is_pending() {
-            std::thread::sleep(millis(60));
-            assert_eq!(fired.get(), 0);
-        }
+        let _timer = arm(millis(20), &waker_from(fired.adder()));
+        std::thread::sleep(millis(60));
+        assert_eq!(fired.get(), 0);
     });
 }

@@ -150,10 +150,7 @@ fn handles_and_wakers_outlive_their_runtime() {
 
 #[test]
 fn a_drop_waits_for_started_blocking_jobs_and_cancels_the_rest() {
-    let mut builders = flavours();
-    for builder in &mut builders {
-        builder.max_blocking_threads(1);
-    }
+    let builders = configured(flavours(), |builder| builder.max_blocking_threads(1));
     with_each(builders, |runtime| {
         let (steps, (cancelled, is_cancelled)) = (Count::default(), mpsc::channel::<()>());
         let step = steps.adder();

@@ -11,16 +11,16 @@ use crate::runtimes::*;
 
 fn reporting(limit: Duration) -> ([Builder; 4], mpsc::Receiver<Stall>) {
     let (report, reports) = mpsc::channel();
-    let mut builders = [
+    let builders = [
         current_thread(),
         workers(1),
         workers(4),
         rescuing_workers(2),
     ];
-    for builder in &mut builders {
+    let builders = configured(builders, |builder| {
         let report = report.clone();
-        builder.on_stall(limit, move |stall| _ = report.send(stall));
-    }
+        builder.on_stall(limit, move |stall| _ = report.send(stall))
+    });
     (builders, reports)
 }
 
@@ -109,10 +109,9 @@ fn a_hook_that_panics_stops_neither_reports_nor_rescue() {
             let (reported, before) = (reported.clone(), reported.get());
             run_task(&runtime, async move {
                 eventually(|| reported.get() > before);
-                let (fired, mut timer) = (Count::default(), Box::pin(sleep(millis(2))));
-                if poll_with(timer.as_mut(), &waker_from(fired.adder())).is_pending() {
-                    eventually(|| fired.get() == 1);
-                }
+                let fired = Count::default();
+                let _timer = arm(millis(2), &waker_from(fired.adder()));
+                eventually(|| fired.get() == 1);
             });
         }
     });

@@ -212,11 +212,7 @@ fn a_task_is_queued_once_it_yields_or_is_woken_and_gone_once_it_ends() {
     with_each([current_thread()], |runtime| {
         let (wake, woken) = oneshot::channel::<()>();
         let waiter = runtime.spawn(woken);
-        let yielder = runtime.spawn(async {
-            loop {
-                yield_now().await;
-            }
-        });
+        let yielder = runtime.spawn(keep_yielding());
         runtime.block_on(sleep_briefly());
         drop(wake);
         for id in [waiter.id(), yielder.id()] {

@@ -16,11 +16,6 @@ use fusee::time::{Sleep, sleep};
 
 use crate::runtimes::*;
 
-/// Delays that sweep across the time that a worker takes to park, or to nap.
-fn delays() -> impl Iterator<Item = Duration> {
-    (0..500).map(|step| Duration::from_nanos(step % 100 * 1000))
-}
-
 /// The park hook holds a worker where it has run out of tasks, and does not yet count as parked.
 #[test]
 fn work_from_outside_just_before_the_only_worker_parks_is_seen() {

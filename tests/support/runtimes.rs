@@ -1,4 +1,4 @@
-//! What the timer and scheduler tests share: runtimes, wakers and ways to wait.
+//! What the tests share: runtimes, wakers and ways to wait.
 //!
 //! Tests prove by the order of events. Where only a length of time can show something, one try in
 //! many has to meet a loose limit, so a loaded machine slows a test and does not fail it.
@@ -10,12 +10,15 @@ use std::future::poll_fn;
 use std::panic::{self, AssertUnwindSafe, Location};
 use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Barrier, Once};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use fusee::runtime::{Builder, Runtime};
+use fusee::sync::mpsc;
+use fusee::task::yield_now;
+use fusee::time::{Sleep, sleep};
 
 use crate::support::within;
 
@@ -69,11 +72,23 @@ pub fn one_worker() -> [Builder; 2] {
     [current_thread(), workers(1)]
 }
 
-pub fn paused<const N: usize>(mut builders: [Builder; N]) -> [Builder; N] {
-    for builder in &mut builders {
-        builder.start_paused(true);
-    }
+pub fn without_io() -> Builder {
+    let mut builder = Builder::new_current_thread();
+    builder.enable_time();
+    builder
+}
+
+/// Gives each builder the same setting.
+pub fn configured<const N: usize>(
+    mut builders: [Builder; N],
+    set: impl Fn(&mut Builder) -> &mut Builder,
+) -> [Builder; N] {
+    builders.iter_mut().for_each(|builder| _ = set(builder));
     builders
+}
+
+pub fn paused<const N: usize>(builders: [Builder; N]) -> [Builder; N] {
+    configured(builders, |builder| builder.start_paused(true))
 }
 
 /// Gives `test` each runtime in turn, under a watchdog.
@@ -133,6 +148,16 @@ pub fn await_parked(runtime: &Runtime) {
     eventually(|| (0..metrics.num_workers()).all(is_parked));
 }
 
+/// Runs as many tasks as there are workers, which can only finish together.
+pub fn assert_every_worker_runs(runtime: &Runtime) {
+    let count = runtime.metrics().num_workers();
+    let meet = |barrier: Arc<Barrier>| runtime.spawn(async move { _ = barrier.wait() });
+    let barriers = std::iter::repeat_n(Arc::new(Barrier::new(count)), count);
+    for task in barriers.map(meet).collect::<Vec<_>>() {
+        runtime.block_on(task).unwrap();
+    }
+}
+
 /// Repeats `measure` until it gives no more than `limit`.
 #[track_caller]
 pub fn assert_best_within<T>(limit: T, mut measure: impl FnMut() -> T)
@@ -147,6 +172,34 @@ where
             "{best:?} at best, over {limit:?}"
         );
         best = best.min(measure());
+    }
+}
+
+/// Delays that sweep across the time that a worker takes to park.
+pub fn delays() -> impl Iterator<Item = Duration> {
+    (0..500).map(|step| Duration::from_nanos(step % 200 * 500))
+}
+
+pub async fn keep_yielding() {
+    loop {
+        yield_now().await;
+    }
+}
+
+/// Starts pairs of tasks that wake each other for ever, and count each turn in `turns`.
+pub fn keep_waking(runtime: &Runtime, pairs: usize, turns: &Count) {
+    for _ in 0..pairs {
+        let (ping, pinged) = mpsc::unbounded_channel();
+        let (pong, ponged) = mpsc::unbounded_channel();
+        ping.send(()).unwrap();
+        for (sender, mut receiver) in [(pong, pinged), (ping, ponged)] {
+            let add = turns.adder();
+            runtime.spawn(async move {
+                while receiver.recv().await.is_some() && sender.send(()).is_ok() {
+                    add();
+                }
+            });
+        }
     }
 }
 
@@ -170,6 +223,48 @@ pub fn waker_from(on_wake: impl Fn() + Send + Sync + 'static) -> Waker {
 
 pub fn poll_with<F: Future>(future: Pin<&mut F>, waker: &Waker) -> Poll<F::Output> {
     future.poll(&mut Context::from_waker(waker))
+}
+
+/// Polls with a waker that counts its wake-ups.
+#[derive(Default)]
+pub struct Probe(Arc<WakeCount>);
+
+#[derive(Default)]
+struct WakeCount(AtomicUsize);
+
+impl Wake for WakeCount {
+    fn wake(self: Arc<Self>) {
+        self.0.fetch_add(1, SeqCst);
+    }
+}
+
+impl Probe {
+    pub fn with<T>(&self, poll: impl FnOnce(&mut Context<'_>) -> T) -> T {
+        poll(&mut Context::from_waker(&Waker::from(self.0.clone())))
+    }
+
+    pub fn poll<F: Future>(&self, future: Pin<&mut F>) -> Poll<F::Output> {
+        self.with(|cx| future.poll(cx))
+    }
+
+    pub fn wakes(&self) -> usize {
+        self.0.0.load(SeqCst)
+    }
+
+    /// Whether anything still holds the waker.
+    pub fn is_held(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+}
+
+/// Arms a sleep with `waker`, and starts again if the machine was too slow to beat its deadline.
+pub fn arm(length: Duration, waker: &Waker) -> Pin<Box<Sleep>> {
+    loop {
+        let mut timer = Box::pin(sleep(length));
+        if poll_with(timer.as_mut(), waker).is_pending() {
+            return timer;
+        }
+    }
 }
 
 /// Polls once with the task's own waker.
@@ -215,6 +310,23 @@ pub fn socket_pair() -> (fusee::net::TcpStream, std::net::TcpStream) {
     near.set_nodelay(true).unwrap();
     far.set_nodelay(true).unwrap();
     (fusee::net::TcpStream::from_std(near).unwrap(), far)
+}
+
+/// Bytes in which a lost, repeated or reordered stretch shows.
+pub fn pattern(len: usize) -> Vec<u8> {
+    (0..251).collect::<Vec<u8>>().repeat(len / 251 + 1)[..len].to_vec()
+}
+
+/// On Linux, how many entries `/proc/self/{kind}` has: `fd` for descriptors, `task` for threads.
+pub fn count_own(kind: &str) -> usize {
+    std::fs::read_dir(format!("/proc/self/{kind}"))
+        .unwrap()
+        .count()
+}
+
+#[track_caller]
+pub fn kind_of<T: std::fmt::Debug>(result: std::io::Result<T>) -> std::io::ErrorKind {
+    result.unwrap_err().kind()
 }
 
 /// Panics without the noise and the cost of the panic hook.

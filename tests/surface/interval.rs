@@ -1,7 +1,7 @@
 use fusee::time::MissedTickBehavior::{self, Burst, Delay, Skip};
 use fusee::time::{Duration, Instant, advance, interval, interval_at, sleep, timeout};
 
-use crate::polling::{Probe, assert_refused};
+use crate::runtimes::{Probe, assert_panics_here};
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -144,13 +144,13 @@ async fn huge_durations_neither_panic_nor_tick() {
 
 #[fusee::test]
 async fn a_zero_period_is_refused() {
-    assert_refused("period is zero", || interval(Duration::ZERO));
-    assert_refused("period is zero", || {
+    assert_panics_here("period is zero", || interval(Duration::ZERO));
+    assert_panics_here("period is zero", || {
         interval_at(Instant::now(), Duration::ZERO)
     });
 }
 
 #[test]
 fn an_interval_needs_a_runtime() {
-    assert_refused("runtime", || interval(SECOND));
+    assert_panics_here("runtime", || interval(SECOND));
 }

@@ -8,7 +8,7 @@ use fusee::runtime::Builder;
 use fusee::task::{JoinSet, LocalSet, yield_now};
 use fusee::time::{Duration, sleep, timeout};
 
-use crate::polling::{Probe, assert_refused};
+use crate::runtimes::{HANG, Probe, assert_panics_here};
 use crate::support::within;
 
 async fn after_seconds(seconds: u64) -> u64 {
@@ -187,16 +187,16 @@ fn slots_are_reused_while_other_workers_finish_tasks() {
         outputs.extend(set.join_all().await);
         outputs
     }
-    let mut outputs = within(Duration::from_secs(120), || churn(20_000));
+    let mut outputs = within(HANG, || churn(20_000));
     outputs.sort();
     assert!(outputs.into_iter().eq(0..20_000));
 }
 
 #[test]
 fn spawning_needs_a_runtime() {
-    assert_refused("runtime", || JoinSet::new().spawn(async {}));
-    assert_refused("runtime", || JoinSet::new().spawn_blocking(|| ()));
-    assert_refused("runtime", || JoinSet::from_iter([async {}]));
+    assert_panics_here("runtime", || JoinSet::new().spawn(async {}));
+    assert_panics_here("runtime", || JoinSet::new().spawn_blocking(|| ()));
+    assert_panics_here("runtime", || JoinSet::from_iter([async {}]));
 }
 
 const _: () = {

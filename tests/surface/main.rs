@@ -1,7 +1,7 @@
 //! The macros, seeded tests, task-locals, `JoinSet`, intervals and what the compiler allows.
 
-#[path = "../support/polling.rs"]
-mod polling;
+#[path = "../support/runtimes.rs"]
+mod runtimes;
 #[path = "../support/mod.rs"]
 mod support;
 

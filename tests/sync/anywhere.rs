@@ -11,8 +11,7 @@ use fusee::task::{block_in_place, spawn_blocking};
 use fusee::time::timeout;
 
 use crate::at_once;
-use crate::polling::assert_refused;
-use crate::runtimes::{HANG, as_task, flavours, millis, one_worker, workers};
+use crate::runtimes::*;
 use crate::support::within;
 
 #[test]
@@ -71,14 +70,14 @@ fn blocking_in_async_code_is_refused_at_the_callers_line() {
     as_task(flavours(), || async {
         const REMEDY: &str = "spawn_blocking";
         let (sender, mut receiver) = mpsc::channel(1);
-        assert_refused(REMEDY, || sender.blocking_send(()));
-        assert_refused(REMEDY, || receiver.blocking_recv());
-        assert_refused(REMEDY, || receiver.blocking_recv_many(&mut Vec::new(), 1));
-        assert_refused(REMEDY, || oneshot::channel::<()>().1.blocking_recv());
-        assert_refused(REMEDY, || broadcast::channel::<()>(1).1.blocking_recv());
-        assert_refused(REMEDY, || Arc::new(Mutex::new(())).blocking_lock_owned());
-        assert_refused(REMEDY, || drop(RwLock::new(()).blocking_write()));
-        assert_refused(REMEDY, || drop(Semaphore::new(1).blocking_acquire()));
+        assert_panics_here(REMEDY, || sender.blocking_send(()));
+        assert_panics_here(REMEDY, || receiver.blocking_recv());
+        assert_panics_here(REMEDY, || receiver.blocking_recv_many(&mut Vec::new(), 1));
+        assert_panics_here(REMEDY, || oneshot::channel::<()>().1.blocking_recv());
+        assert_panics_here(REMEDY, || broadcast::channel::<()>(1).1.blocking_recv());
+        assert_panics_here(REMEDY, || Arc::new(Mutex::new(())).blocking_lock_owned());
+        assert_panics_here(REMEDY, || drop(RwLock::new(()).blocking_write()));
+        assert_panics_here(REMEDY, || drop(Semaphore::new(1).blocking_acquire()));
         assert_eq!(sender.capacity(), 1);
     });
 }
@@ -96,13 +95,13 @@ fn blocking_is_allowed_where_the_runtime_expects_it() {
 
 #[test]
 fn bad_sizes_are_refused_at_the_callers_line() {
-    assert_refused("unbounded_channel", || mpsc::channel::<()>(0));
-    assert_refused("MAX_PERMITS", || mpsc::channel::<()>(usize::MAX));
-    assert_refused("from 1", || broadcast::channel::<()>(0));
-    assert_refused("from 1", || RwLock::with_max_readers((), 0));
-    assert_refused("MAX_PERMITS", || Semaphore::new(usize::MAX));
+    assert_panics_here("unbounded_channel", || mpsc::channel::<()>(0));
+    assert_panics_here("MAX_PERMITS", || mpsc::channel::<()>(usize::MAX));
+    assert_panics_here("from 1", || broadcast::channel::<()>(0));
+    assert_panics_here("from 1", || RwLock::with_max_readers((), 0));
+    assert_panics_here("MAX_PERMITS", || Semaphore::new(usize::MAX));
     let permits = Semaphore::new(1);
-    assert_refused("MAX_PERMITS", || permits.add_permits(usize::MAX));
+    assert_panics_here("MAX_PERMITS", || permits.add_permits(usize::MAX));
     assert_eq!(permits.available_permits(), 1);
 }
 

@@ -8,8 +8,7 @@ use fusee::sync::mpsc::error::SendTimeoutError;
 use fusee::sync::{Mutex, Notify, OnceCell, RwLock, Semaphore, broadcast, mpsc, oneshot, watch};
 use fusee::time::Instant;
 
-use crate::polling::Probe;
-use crate::runtimes::{HOUR, as_task, current_thread, paused};
+use crate::runtimes::*;
 use crate::{Waiter, at_once, waiting};
 
 /// Drops `first` before or after `free` chooses it. Either way the next in line gets its turn.

@@ -3,8 +3,6 @@
 
 #[path = "../support/heap.rs"]
 mod heap;
-#[path = "../support/polling.rs"]
-mod polling;
 #[path = "../support/runtimes.rs"]
 mod runtimes;
 #[path = "../support/mod.rs"]
@@ -21,7 +19,7 @@ mod user_code;
 use std::pin::Pin;
 use std::task::Poll;
 
-use polling::Probe;
+use runtimes::Probe;
 
 /// A future that is polled by hand, as a task of its own would.
 struct Waiter<'a, T> {

@@ -6,7 +6,6 @@ use std::sync::{Barrier, mpsc};
 use std::task::Waker;
 use std::thread;
 
-use fusee::task::yield_now;
 use fusee::time::{Instant, sleep, sleep_until, timeout};
 
 use crate::heap;
@@ -19,10 +18,7 @@ fn a_drop_on_any_thread_frees_the_entry_and_the_waker_at_once() {
         let freed = Count::default();
         let on_free = OnDrop(freed.adder());
         let timer = run_task(&runtime, async move {
-            let waker = waker_from(move || _ = &on_free);
-            let mut timer = Box::pin(sleep(HOUR));
-            assert!(poll_with(timer.as_mut(), &waker).is_pending());
-            Some(timer)
+            Some(arm(HOUR, &waker_from(move || _ = &on_free)))
         });
         assert_eq!((runtime.metrics().timers().live(), freed.get()), (1, 0));
         thread::spawn(move || drop(timer)).join().unwrap();
@@ -66,9 +62,7 @@ fn memory_follows_the_live_timers_whatever_the_owner_does() {
             runtime.spawn(async move {
                 start();
                 match owner {
-                    "busy" => loop {
-                        yield_now().await;
-                    },
+                    "busy" => keep_yielding().await,
                     "stuck" => _ = released.recv(),
                     _ => {}
                 }

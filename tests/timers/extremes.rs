@@ -104,13 +104,12 @@ fn short_timers_work_after_the_paused_clock_has_jumped_for_ever() {
 #[test]
 fn the_runtime_takes_huge_times_too() {
     for huge in HUGE {
-        let builders = [current_thread(), workers(2)].map(|mut builder| {
+        let builders = configured([current_thread(), workers(2)], |builder| {
             builder
                 .timer_slack(huge)
                 .rescue_after(huge)
                 .thread_keep_alive(huge)
-                .on_stall(huge, |stall| panic!("{stall}"));
-            builder
+                .on_stall(huge, |stall| panic!("{stall}"))
         });
         with_each(builders, |runtime| {
             run_task(&runtime, async {

@@ -224,15 +224,11 @@ fn each_runtime_has_its_own_clock_which_all_its_threads_see() {
 #[cfg(unix)]
 #[test]
 fn a_readable_socket_beats_the_clock_from_behind_many_other_events() {
-    use std::io::Write;
-
     use fusee::net::UnixStream;
 
-    let mut builders = every_paused_flavour();
-    builders.iter_mut().for_each(|builder| {
-        _ = builder
-            .max_io_events_per_tick(4)
-            .max_io_events_per_busy_tick(4)
+    let builders = configured(every_paused_flavour(), |builder| {
+        builder.max_io_events_per_tick(4);
+        builder.max_io_events_per_busy_tick(4)
     });
     as_task(builders, || async {
         // Each is writable, which is an event that wakes nobody.

@@ -55,15 +55,13 @@ fn no_timer_ends_early_after_a_long_computation() {
 fn a_busy_worker_fires_no_timer_early() {
     as_task(one_worker(), || async {
         for length in (0..200).map(|step| micros(100 + step)) {
-            let mut timer = pin!(sleep(length));
             let (report, fired) = std::sync::mpsc::channel();
             let waker = waker_from(move || _ = report.send(Instant::now()));
-            if poll_with(timer.as_mut(), &waker).is_pending() {
-                while !timer.is_elapsed() {
-                    fusee::task::yield_now().await;
-                }
-                assert!(fired.recv().unwrap() >= timer.deadline().into_std());
+            let timer = arm(length, &waker);
+            while !timer.is_elapsed() {
+                fusee::task::yield_now().await;
             }
+            assert!(fired.recv().unwrap() >= timer.deadline().into_std());
         }
     });
 }
@@ -112,9 +110,7 @@ fn a_sleep_polled_in_a_loop_that_never_yields_becomes_ready() {
 #[cfg(all(target_os = "linux", not(fusee_portable)))]
 #[test]
 fn a_lone_timer_is_not_rounded_to_a_millisecond_or_given_slack() {
-    let mut without_io = fusee::runtime::Builder::new_current_thread();
-    without_io.enable_time();
-    with_each(flavours().into_iter().chain([without_io]), |runtime| {
+    with_each(flavours().into_iter().chain([without_io()]), |runtime| {
         for length in [micros(100), micros(20_100)] {
             assert_best_within(micros(500), || {
                 run_task(&runtime, async move {
@@ -167,9 +163,7 @@ fn signals_that_interrupt_the_wait_lose_no_timer_and_cause_no_spin() {
     crate::support::in_child_process(|| {
         // SAFETY: the handler does nothing.
         unsafe { libc::signal(libc::SIGUSR1, ignore as *const () as libc::sighandler_t) };
-        let mut without_io = fusee::runtime::Builder::new_current_thread();
-        without_io.enable_time();
-        with_each([current_thread(), workers(1), without_io], |runtime| {
+        with_each([current_thread(), workers(1), without_io()], |runtime| {
             // SAFETY: it has no preconditions.
             let worker = run_task(&runtime, async { unsafe { libc::pthread_self() } });
             let (slept, mut signals) = (Count::default(), 0);

@@ -89,8 +89,7 @@ fn a_sleep_that_has_fired_waits_again_after_a_reset() {
 fn a_keep_alive_that_is_always_extended_never_wakes_its_task() {
     as_task(paused(one_worker()), || async {
         let wakes = Count::default();
-        let mut idle = pin!(sleep(millis(10)));
-        assert!(poll_with(idle.as_mut(), &waker_from(wakes.adder())).is_pending());
+        let mut idle = arm(millis(10), &waker_from(wakes.adder()));
         for _ in 0..100 {
             sleep(millis(9)).await;
             idle.as_mut().reset(Instant::now() + millis(10));
@@ -129,11 +128,6 @@ fn a_sleep_stays_with_its_runtime_when_another_awaits_it() {
     });
 }
 
-/// Delays that sweep across the time that a worker takes to park.
-fn delays() -> impl Iterator<Item = Duration> {
-    (0..400).map(|step| Duration::from_nanos(step % 100 * 500))
-}
-
 #[test]
 fn a_timer_armed_by_a_worker_as_the_others_park_fires() {
     as_task(flavours(), || async {
@@ -168,10 +162,8 @@ fn a_timer_armed_by_a_plain_thread_as_the_last_worker_parks_fires() {
             let waker = waker_from(move || _ = wake.send(()));
             for delay in delays() {
                 compute_for(delay);
-                let timer = pin!(sleep_until(Instant::now() + micros(50)));
-                if poll_with(timer, &waker).is_pending() {
-                    woken.recv().unwrap();
-                }
+                let _timer = arm(micros(50), &waker);
+                woken.recv().unwrap();
             }
         });
         let _ = runtime.block_on(is_finished);

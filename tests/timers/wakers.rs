@@ -43,10 +43,7 @@ fn a_waker_may_panic() {
 #[test]
 fn a_waker_may_arm_and_drop_timers() {
     as_task(paused(flavours()), || async {
-        let mut victims = [millis(1), HOUR].map(|length| Box::pin(sleep(length)));
-        for victim in &mut victims {
-            assert!(poll_with(victim.as_mut(), Waker::noop()).is_pending());
-        }
+        let victims = [millis(1), HOUR].map(|length| arm(length, Waker::noop()));
         let (victims, runtime) = (Arc::new(Mutex::new(Some(victims))), Handle::current());
         let shared = victims.clone();
         the_others_fire_beside(waker_from(move || {
@@ -109,10 +106,7 @@ fn shutdown_wakes_every_timer_outside_the_lock_even_if_a_waker_panics() {
             panic_quietly();
         });
         let entered = runtime.enter();
-        let mut timers: Vec<_> = (0..600).map(|_| Box::pin(sleep(HOUR))).collect();
-        for timer in &mut timers {
-            assert!(poll_with(timer.as_mut(), &waker).is_pending());
-        }
+        let _timers: Vec<_> = (0..600).map(|_| arm(HOUR, &waker)).collect();
         drop(entered);
         drop(runtime);
         assert_eq!((woken.get(), metrics.timers().live()), (600, 0));

@@ -9,12 +9,10 @@ use fusee::time::{self, Duration, Instant, sleep_until_system, timeout};
 
 use crate::runtimes::*;
 
-fn without_io() -> [Builder; 2] {
-    let mut builders = [Builder::new_current_thread(), Builder::new_multi_thread()];
-    for builder in &mut builders {
-        builder.enable_time();
-    }
-    builders
+fn workers_without_io() -> Builder {
+    let mut builder = Builder::new_multi_thread();
+    builder.enable_time();
+    builder
 }
 
 /// About the latest time that the system can represent.
@@ -27,7 +25,8 @@ fn end_of_time() -> SystemTime {
 
 #[test]
 fn it_never_ends_early() {
-    as_root_and_task(flavours().into_iter().chain(without_io()), || async {
+    let no_io = [without_io(), workers_without_io()];
+    as_root_and_task(flavours().into_iter().chain(no_io), || async {
         for length in [Duration::from_nanos(1), micros(999), micros(10_100)] {
             let deadline = SystemTime::now() + length;
             sleep_until_system(deadline).await;
@@ -103,8 +102,7 @@ fn waits_share_one_descriptor_that_ends_with_the_runtime_and_wake_nobody() {
                 |info: &String| info.contains("clockid: 0") && info.contains("settime flags: 03");
             infos.filter(is_watch).count()
         };
-        let [_, multi_thread] = without_io();
-        with_each([workers(2), multi_thread], |runtime| {
+        with_each([workers(2), workers_without_io()], |runtime| {
             let spawn =
                 |_| runtime.spawn(async { sleep_until_system(SystemTime::now() + HOUR).await });
             let waits: Vec<_> = (0..1000).map(spawn).collect();
