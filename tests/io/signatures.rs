@@ -30,11 +30,3 @@ fn generic_code_can_send_the_futures_of_trait_objects() {
     finish(relay_a_line(from, to)).unwrap();
     assert_eq!(copy, b"a\n");
 }
-
-#[test]
-fn a_future_borrows_only_until_its_last_use() {
-    let (mut reader, mut byte) = (&b"ab"[..], [0]);
-    let read = pin!(reader.read_exact(&mut byte));
-    assert!(Probe::default().poll(read).is_ready());
-    assert_eq!((&byte[..], reader), (&b"a"[..], &b"b"[..]));
-}

@@ -58,13 +58,7 @@ fn registering_fails() {
 }
 
 #[test]
-#[should_panic(expected = "runtime")]
-fn registering_outside_a_runtime_panics() {
-    let _ = UdpSocket::from_std(std::net::UdpSocket::bind(ANY_PORT).unwrap());
-}
-
-#[test]
-fn binding_and_connecting_outside_a_runtime_panic_at_the_await() {
+fn opening_one_outside_a_runtime_panics_at_the_call_or_the_await() {
     #[allow(
         clippy::redundant_async_block,
         reason = "the panic is to name this `.await`"
@@ -77,4 +71,6 @@ fn binding_and_connecting_outside_a_runtime_panic_at_the_await() {
     refused(TcpListener::bind(ANY_PORT));
     refused(TcpStream::connect(ANY_PORT));
     refused(UdpSocket::bind(ANY_PORT));
+    let socket = std::net::UdpSocket::bind(ANY_PORT).unwrap();
+    assert_panics_here("runtime", || UdpSocket::from_std(socket));
 }

@@ -4,7 +4,6 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Wake, Waker};
 
-use fusee::io::AsyncReadExt;
 use fusee::time::timeout;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 
@@ -120,22 +119,6 @@ fn a_wakers_destructor_may_use_the_reactor() {
         near.send(b"!").await?;
         far.readable().await?;
         assert_eq!(Arc::strong_count(&far), 1);
-        Ok(())
-    });
-}
-
-#[test]
-fn a_loop_on_an_always_ready_socket_lets_timers_and_tasks_run() {
-    run(async {
-        let (peer, mut ended) = tcp_pair().await?;
-        drop(peer);
-        let neighbour = fusee::spawn(async {});
-        while !neighbour.is_finished() {
-            ended.writable().await?;
-        }
-
-        let endless = async { while let Ok(0) = ended.read(&mut [0]).await {} };
-        assert!(timeout(Duration::from_millis(5), endless).await.is_err());
         Ok(())
     });
 }

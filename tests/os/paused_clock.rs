@@ -1,9 +1,9 @@
 //! A paused clock jumps to the next deadline only when no real work can finish first.
+//! `timers::paused` has sockets and blocking jobs.
 
-use std::io::Write;
 use std::time::Duration;
 
-use fusee::io::{AsyncReadExt, AsyncWriteExt};
+use fusee::io::AsyncWriteExt;
 use fusee::signal::unix::{SignalKind, signal};
 use fusee::time::{Instant, pause, timeout};
 
@@ -18,28 +18,6 @@ async fn beats_the_clock<T>(work: impl Future<Output = T>) -> T {
         .expect("the real work wins");
     assert_eq!(Instant::now(), start);
     output
-}
-
-#[test]
-fn a_readable_socket_wins() {
-    run(beats_the_clock(async {
-        let (ours, mut peer) = std::os::unix::net::UnixStream::pair().unwrap();
-        ours.set_nonblocking(true).unwrap();
-        let mut ours = fusee::net::UnixStream::from_std(ours).unwrap();
-        for byte in 0..100 {
-            assert!(crate::poll_once(ours.read_u8()).is_pending());
-            peer.write_all(&[byte]).unwrap();
-            assert_eq!(ours.read_u8().await.unwrap(), byte);
-        }
-    }));
-}
-
-#[test]
-fn a_finite_blocking_job_wins() {
-    let job = || std::thread::sleep(Duration::from_millis(50));
-    run(beats_the_clock(async {
-        fusee::task::spawn_blocking(job).await.unwrap()
-    }));
 }
 
 #[test]

@@ -5,8 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 use std::thread;
 
-use fusee::io::AsyncReadExt;
-use fusee::runtime::{Runtime, is_rt_shutdown_err};
+use fusee::runtime::Runtime;
 use fusee::sync::oneshot;
 use fusee::task::{block_in_place, yield_now};
 use fusee::time::sleep;
@@ -102,24 +101,6 @@ fn a_runtime_still_works_after_a_panic_in_block_on() {
             })
         });
         runtime.block_on(sleeper).unwrap();
-    });
-}
-
-#[test]
-fn a_socket_that_outlives_its_runtime_gives_an_error() {
-    with_each(flavours(), |runtime| {
-        let ((mut waiting, _far), (mut idle, _other_far)) =
-            runtime.block_on(async { (socket_pair(), socket_pair()) });
-        let other = workers(1).build().unwrap();
-        let reader = other.spawn(async move { waiting.read_u8().await });
-        run_task(&other, yield_now());
-        drop(runtime);
-        assert!(is_rt_shutdown_err(
-            &other.block_on(reader).unwrap().unwrap_err()
-        ));
-        assert!(is_rt_shutdown_err(
-            &other.block_on(idle.read_u8()).unwrap_err()
-        ));
     });
 }
 

@@ -1,4 +1,4 @@
-//! The macros, seeded tests, task-locals, `JoinSet`, intervals and what the compiler allows.
+//! The macros, seeded tests, task-locals, `JoinSet`, errors and what the compiler allows.
 
 #[path = "../support/runtimes.rs"]
 mod runtimes;
@@ -6,11 +6,9 @@ mod runtimes;
 mod support;
 
 mod errors;
-mod interval;
 mod join_set;
 mod macros;
 mod seeds;
 mod select;
-mod shuffled_sync;
 mod task_local;
 mod types;

@@ -117,7 +117,7 @@ fn a_loop_that_never_waits_still_times_out() {
             assert!(timeout(millis(1), endless).await.is_err());
         )+};
     }
-    as_task(one_worker(), || async {
+    as_root_and_task(flavours(), || async {
         let (mutex, lock) = (Mutex::new(()), RwLock::new(()));
         let (permits, barrier) = (Semaphore::new(1), Barrier::new(1));
         let (sender, mut receiver) = mpsc::channel(1);

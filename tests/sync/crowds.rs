@@ -5,11 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread;
 
 use fusee::sync::broadcast::error::RecvError;
-use fusee::sync::{Barrier, Mutex, RwLock, Semaphore, broadcast, mpsc, watch};
+use fusee::sync::{Barrier, RwLock, Semaphore, broadcast, mpsc, watch};
 use fusee::task::{JoinSet, yield_now};
-use fusee::time::{sleep, timeout};
 
-use crate::runtimes::{as_task, millis, repeats, workers};
+use crate::runtimes::{as_task, repeats, workers};
 
 const ROUNDS: usize = repeats(2_000, 20_000);
 
@@ -143,37 +142,4 @@ fn every_listener_accounts_for_every_broadcast_and_sees_the_last_state() {
         };
         fusee::join!(listeners, speaker);
     });
-}
-
-/// Every deadline here falls together with a receive, a close or another deadline.
-#[fusee::test(start_paused = true, seeds = 200)]
-async fn in_any_order_each_value_is_received_or_returned() {
-    let (sender, mut receiver) = mpsc::channel(2);
-    let returned = Arc::new(Mutex::new(Vec::new()));
-    let senders = in_tasks(12, |n| {
-        let (sender, returned) = (sender.clone(), returned.clone());
-        async move {
-            if let Err(error) = sender.send_timeout(n, millis(n as u64 % 4)).await {
-                let mut returned = returned.lock().await;
-                yield_now().await;
-                returned.push(error.into_inner());
-            }
-        }
-    });
-    let receiving = fusee::spawn(async move {
-        let mut received = Vec::new();
-        for _ in 0..3 {
-            sleep(millis(1)).await;
-            let _ = timeout(millis(0), receiver.recv_many(&mut received, 2)).await;
-        }
-        receiver.close();
-        while receiver.recv_many(&mut received, 2).await > 0 {}
-        received
-    });
-    senders.await;
-    let mut values = receiving.await.unwrap();
-    values.append(&mut *returned.lock().await);
-    values.sort();
-    assert!(values.into_iter().eq(0..12));
-    assert_eq!(sender.capacity(), 2);
 }

@@ -14,6 +14,7 @@ mod closing;
 mod crowds;
 mod memory;
 mod order;
+mod shuffled;
 mod user_code;
 
 use std::pin::Pin;

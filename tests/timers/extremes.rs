@@ -47,6 +47,7 @@ async fn give_every_call_huge_times() {
         for behavior in [Burst, Delay, Skip] {
             let mut ticks = interval_at(Instant::now() - millis(50), huge);
             ticks.set_missed_tick_behavior(behavior);
+            assert_eq!(ticks.period(), huge);
             ticks.tick().await;
             assert_outlasts_a_short_timer(ticks.tick()).await;
             ticks.reset();
@@ -153,7 +154,6 @@ fn misuse_of_the_clock_panics_at_the_call() {
         let _entered = runtime.enter();
         assert_panics_here("start_paused", || time::pause());
         assert_panics_here("time::pause", || time::resume());
-        assert_panics_here("zero", || interval(Duration::ZERO));
         // A future has no caller when it is polled, so the message gives the line.
         let message = panic_message(|| runtime.block_on(time::advance(HOUR)));
         assert!(message.contains(file!()) && message.contains("time::pause"));

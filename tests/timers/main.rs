@@ -9,6 +9,7 @@ mod support;
 
 mod cancel;
 mod extremes;
+mod interval;
 mod order;
 mod paused;
 mod punctual;

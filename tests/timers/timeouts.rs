@@ -6,28 +6,11 @@ use std::pin::pin;
 use std::task::Poll;
 
 use fusee::io::AsyncReadExt;
-use fusee::sync::{Semaphore, mpsc};
+use fusee::sync::mpsc;
 use fusee::task::coop;
 use fusee::time::{Duration, Instant, sleep, sleep_until, timeout, timeout_at};
 
 use crate::runtimes::*;
-
-#[test]
-fn it_elapses_round_a_loop_on_an_always_ready_channel() {
-    as_root_and_task(flavours(), || async {
-        let (sender, mut receiver) = mpsc::unbounded_channel();
-        let endless = async {
-            while sender.send(()).is_ok() {
-                receiver.recv().await;
-            }
-        };
-        timeout(millis(5), endless).await.unwrap_err();
-
-        let permits = Semaphore::new(1);
-        let endless = async { while permits.acquire().await.is_ok() {} };
-        timeout(millis(5), endless).await.unwrap_err();
-    });
-}
 
 #[test]
 fn it_elapses_round_a_loop_on_an_always_ready_socket() {
@@ -137,15 +120,6 @@ fn with_no_reply_it_elapses_in_a_loop_that_never_yields() {
         for length in [Duration::ZERO, millis(2)] {
             spin_on(timeout(length, near.read_u8())).await.unwrap_err();
         }
-    });
-}
-
-#[test]
-fn errors_display_as_on_tokio() {
-    as_task([current_thread()], || async {
-        let elapsed = timeout(Duration::ZERO, pending::<()>()).await.unwrap_err();
-        assert_eq!(elapsed.to_string(), "deadline has elapsed");
-        assert_eq!(std::io::Error::from(elapsed).to_string(), "timed out");
     });
 }
 

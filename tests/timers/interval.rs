@@ -1,3 +1,5 @@
+//! Intervals keep their schedule, or leave it as their policy for missed ticks says.
+
 use fusee::time::MissedTickBehavior::{self, Burst, Delay, Skip};
 use fusee::time::{Duration, Instant, advance, interval, interval_at, sleep, timeout};
 
@@ -125,32 +127,10 @@ async fn catching_up_lets_other_tasks_run() {
     assert!(neighbour.is_finished());
 }
 
-#[fusee::test(start_paused = true)]
-async fn huge_durations_neither_panic_nor_tick() {
-    let ten_years = SECOND * 86_400 * 3650;
-    for behavior in [Burst, Delay, Skip] {
-        let mut ticks = interval(Duration::MAX);
-        ticks.set_missed_tick_behavior(behavior);
-        assert_eq!(ticks.period(), Duration::MAX);
-        advance(SECOND).await;
-        ticks.tick().await;
-        assert!(timeout(ten_years, ticks.tick()).await.is_err());
-        ticks.reset();
-        assert!(timeout(SECOND, ticks.tick()).await.is_err());
-        ticks.reset_after(Duration::MAX);
-        assert!(timeout(SECOND, ticks.tick()).await.is_err());
-    }
-}
-
 #[fusee::test]
 async fn a_zero_period_is_refused() {
     assert_panics_here("period is zero", || interval(Duration::ZERO));
     assert_panics_here("period is zero", || {
         interval_at(Instant::now(), Duration::ZERO)
     });
-}
-
-#[test]
-fn an_interval_needs_a_runtime() {
-    assert_panics_here("runtime", || interval(SECOND));
 }

@@ -199,3 +199,36 @@ async fn a_cell_has_one_value_and_a_barrier_one_leader() {
     assert!(outcomes.iter().all(|(value, _)| *value == outcomes[0].0));
     assert_eq!(outcomes.iter().filter(|(_, leads)| *leads).count(), 1);
 }
+
+/// Every deadline here falls together with a receive, a close or another deadline.
+#[fusee::test(seeds = 200, start_paused = true)]
+async fn a_send_that_times_out_or_is_closed_on_returns_its_value() {
+    let (sender, mut receiver) = mpsc::channel(2);
+    let returned = Arc::new(Mutex::new(Vec::new()));
+    let senders = all(12, |n| {
+        let (sender, returned) = (sender.clone(), returned.clone());
+        async move {
+            if let Err(error) = sender.send_timeout(n, TICK * (n as u32 % 4)).await {
+                let mut returned = returned.lock().await;
+                yield_now().await;
+                returned.push(error.into_inner());
+            }
+        }
+    });
+    let receiving = fusee::spawn(async move {
+        let mut received = Vec::new();
+        for _ in 0..3 {
+            sleep(TICK).await;
+            let _ = timeout(Duration::ZERO, receiver.recv_many(&mut received, 2)).await;
+        }
+        receiver.close();
+        while receiver.recv_many(&mut received, 2).await > 0 {}
+        received
+    });
+    senders.await;
+    let mut values = receiving.await.unwrap();
+    values.append(&mut *returned.lock().await);
+    values.sort();
+    assert!(values.into_iter().eq(0..12));
+    assert_eq!(sender.capacity(), 2);
+}
