@@ -1,11 +1,11 @@
-//! Every wait for a socket or a stream shows in `Handle::tasks` as I/O, at the user's line.
+//! Every wait for a socket or a stream shows in `Handle::tasks` as I/O, in the user's file.
 
 use fusee::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Interest};
 use fusee::runtime::{Handle, TaskState, Wait};
 
 use crate::*;
 
-/// Spawns a task with a quiet `$pair` of sockets, and checks its wait on each line in turn.
+/// For each line, spawns a task that waits on a quiet `$pair` of sockets, and checks its wait.
 macro_rules! assert_waits {
     (|$near:pat_param| in $pair:expr; $($wait:expr;)+) => {$(
         let ($near, _far) = $pair?;

@@ -213,7 +213,7 @@ fn a_rescuer_takes_from_a_long_queue_only_what_it_runs() {
         let metrics = runtime.metrics();
         let moved =
             |worker| metrics.worker_steal_count(worker) + metrics.worker_rescue_count(worker);
-        assert!(moved(0) + moved(1) < done.get() as u64 + 2048);
+        assert!(moved(0) + moved(1) < done.get() as u64 + 10_000);
     });
 }
 

@@ -185,9 +185,18 @@ fn a_join_waker_that_panics_costs_neither_the_output_nor_a_worker() {
     with_each(flavours(), |runtime| {
         let (go, may_go) = oneshot::channel();
         let mut task = std::pin::pin!(runtime.spawn(may_go));
-        assert!(poll_with(task.as_mut(), &waker_from(|| panic_quietly())).is_pending());
+        let (woken, is_woken) = mpsc::channel();
+        let waker = waker_from(move || {
+            woken.send(()).unwrap();
+            panic_quietly()
+        });
+        assert!(poll_with(task.as_mut(), &waker).is_pending());
         go.send(7).unwrap();
-        run_task(&runtime, async { sleep(millis(5)).await });
+        runtime.block_on(async {
+            while is_woken.try_recv().is_err() {
+                yield_now().await;
+            }
+        });
         assert_every_worker_runs(&runtime);
         assert_eq!(runtime.block_on(task).unwrap(), Ok(7));
     });

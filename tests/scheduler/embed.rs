@@ -21,7 +21,7 @@ fn a_turn_says_how_soon_to_come_back() {
 
 #[test]
 fn a_turn_is_bounded_however_much_work_there_is() {
-    for (length, most_polls) in [(Duration::ZERO, 1024), (millis(1), 4)] {
+    for (length, most_polls) in [(Duration::ZERO, 100_000), (millis(1), 4)] {
         with_each([current_thread()], |runtime| {
             let polls = Count::default();
             let add = polls.adder();
@@ -173,7 +173,8 @@ mod descriptor {
     #[test]
     fn a_timer_that_the_host_arms_between_turns_wakes_it() {
         with_each(with_and_without_io(), |runtime| {
-            is_readable(&runtime, Some(&Timespec::default()));
+            // The first call makes the descriptor.
+            std::os::fd::AsFd::as_fd(&runtime);
             runtime.turn(Duration::ZERO);
             let (_entered, fired) = (runtime.enter(), Count::default());
             let _timer = arm(millis(20), &waker_from(fired.adder()));

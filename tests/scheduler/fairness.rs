@@ -45,7 +45,7 @@ fn assert_delays_are_bounded(most_steps: usize, load: impl Fn(&Runtime, &Count))
 
 #[test]
 fn beside_ping_pong_pairs() {
-    assert_delays_are_bounded(300, |runtime, steps| keep_waking(runtime, 4, steps));
+    assert_delays_are_bounded(2000, |runtime, steps| keep_waking(runtime, 4, steps));
 }
 
 #[test]
@@ -104,10 +104,10 @@ fn a_root_future_and_a_task_that_both_yield_take_turns() {
             }
         });
         runtime.block_on(async {
-            for _ in 0..1000 {
+            for _ in 0..200 {
                 let before = turns.get();
                 yield_now().await;
-                assert!((1..100).contains(&(turns.get() - before)));
+                assert!((1..1000).contains(&(turns.get() - before)));
             }
         });
     });

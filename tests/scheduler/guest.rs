@@ -124,7 +124,7 @@ fn a_cancelled_deadline_costs_at_most_one_wake() {
 }
 
 #[test]
-fn thousands_of_runtimes_leave_no_task_thread_descriptor_or_memory() {
+fn many_runtimes_leave_no_task_thread_descriptor_or_memory() {
     in_child_process(|| {
         let (dropped, before) = (Count::default(), threads_and_descriptors());
         let churn = |rounds| {

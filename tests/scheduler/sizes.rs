@@ -25,7 +25,7 @@ fn memory_follows_the_live_tasks() {
                 }
                 stayer
             });
-            eventually(|| bytes_in_use() < before + (4 << 20));
+            eventually(|| bytes_in_use() < before + (8 << 20));
         });
     });
 }

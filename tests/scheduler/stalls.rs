@@ -118,7 +118,7 @@ fn a_hook_that_panics_stops_neither_reports_nor_rescue() {
 }
 
 #[test]
-fn it_gives_the_tasks_name_and_is_on_time_while_the_runtime_is_dropped() {
+fn it_gives_the_tasks_name_and_still_reports_while_the_runtime_is_dropped() {
     let ((report, stalls), mut builder) = (mpsc::channel(), workers(2));
     builder.on_stall(millis(20), move |stall| _ = report.send(stall));
     let (runtime, (enter, entered)) = (builder.build().unwrap(), mpsc::channel());

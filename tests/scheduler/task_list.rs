@@ -24,9 +24,10 @@ fn find(runtime: &Handle, id: Id) -> TaskInfo {
 #[track_caller]
 fn assert_waits(wait: Wait, future: impl Future<Output: Send> + Send + 'static) {
     let here = std::panic::Location::caller();
-    let runtime = current_thread().build().unwrap();
+    let runtime = current_thread().start_paused(true).build().unwrap();
     let id = runtime.spawn(future).id();
-    runtime.block_on(sleep_briefly());
+    // The clock moves only once the task can go no further.
+    runtime.block_on(async { sleep(millis(1)).await });
     let task = find(runtime.handle(), id);
     assert_eq!(
         (task.state(), task.waits_on()),
@@ -38,10 +39,6 @@ fn assert_waits(wait: Wait, future: impl Future<Output: Send> + Send + 'static) 
         line.file() == here.file() && (here.line()..here.line() + 8).contains(&line.line()),
         "{task}"
     );
-}
-
-async fn sleep_briefly() {
-    sleep(millis(2)).await;
 }
 
 #[test]
@@ -160,7 +157,7 @@ fn a_foreign_future_is_other_and_inherits_nothing_from_its_neighbour() {
 
 async fn eventually_listed(id: Id, state: TaskState) {
     while !(Handle::current().tasks().iter()).any(|task| task.id() == id && task.state() == state) {
-        sleep_briefly().await;
+        sleep(millis(1)).await;
     }
 }
 
@@ -213,13 +210,13 @@ fn a_task_is_queued_once_it_yields_or_is_woken_and_gone_once_it_ends() {
         let (wake, woken) = oneshot::channel::<()>();
         let waiter = runtime.spawn(woken);
         let yielder = runtime.spawn(keep_yielding());
-        runtime.block_on(sleep_briefly());
+        runtime.block_on(yield_now());
         drop(wake);
         for id in [waiter.id(), yielder.id()] {
             assert_eq!(find(runtime.handle(), id).state(), TaskState::Queued);
         }
         yielder.abort();
-        runtime.block_on(sleep_briefly());
+        runtime.block_on(yield_now());
         assert!(runtime.handle().tasks().is_empty());
     });
 }

@@ -2,7 +2,8 @@
 //!
 //! Each *round* builds a runtime with random settings, runs random scripts on it and ends it in a
 //! random way. No timer may be early, lost or fired twice, and every future and output must be
-//! dropped exactly once. Some rounds also bound how long a runnable task waits. Most rounds are tiny, since a later wake-up would hide a lost one.
+//! dropped exactly once. Some rounds also bound how long a runnable task waits. Most rounds are
+//! tiny, since a later wake-up would hide a lost one.
 //!
 //! `FUSEE_STRESS_SECONDS` sets the length of the run and `FUSEE_STRESS_SEED` its first round. A
 //! seed fixes the settings and the scripts, but not how threads interleave.

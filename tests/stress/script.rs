@@ -257,27 +257,22 @@ impl Actor {
         let runtime = self.stage.runtime.clone();
         match self.rng.u8(..8) {
             0 => drop(fusee::spawn(script)),
-            6 => {
-                let priority = self
-                    .rng
-                    .choice([Priority::Low, Priority::Normal, Priority::High]);
-                let builder = task::Builder::new().priority(priority.unwrap());
-                drop(
-                    if self.rng.bool() {
-                        builder.name("child")
-                    } else {
-                        builder
-                    }
-                    .spawn(script),
-                );
-            }
-            7 => self.outside(move || drop((runtime.spawn(script), runtime.tasks().to_string()))),
             1 => self.outside(move || drop(runtime.spawn(script))),
             2 => {
                 let child = fusee::spawn(script);
                 self.outside(move || drop(child));
             }
             3 => (fusee::spawn(script).await.err().into_iter()).for_each(assert_shut_down),
+            4 => {
+                let priorities = [Priority::Low, Priority::Normal, Priority::High];
+                let mut builder =
+                    task::Builder::new().priority(self.rng.choice(priorities).unwrap());
+                if self.rng.bool() {
+                    builder = builder.name("child");
+                }
+                drop(builder.spawn(script));
+            }
+            5 => self.outside(move || drop((runtime.spawn(script), runtime.tasks().to_string()))),
             _ => self.abort(script).await,
         }
     }

@@ -195,7 +195,7 @@ fn a_sleep_counts_from_exactly_its_call_however_many_are_made() {
 }
 
 #[test]
-fn a_light_load_s_sleepers_gather_in_one_wheel() {
+fn the_sleepers_of_a_light_load_gather_in_one_wheel() {
     const WORKERS: usize = 4;
     with_each([workers(WORKERS)], |runtime| {
         let on_every_worker = std::sync::Arc::new(std::sync::Barrier::new(WORKERS));

@@ -69,7 +69,7 @@ fn build_names_the_call_that_was_refused() {
 }
 
 #[test]
-fn timers_work_where_the_thread_s_slack_cannot_be_set() {
+fn timers_work_where_prctl_is_forbidden() {
     in_child_process(|| {
         forbid(&[libc::SYS_prctl]);
         as_task([workers(4)], || async { sleep(millis(1)).await });
