@@ -141,7 +141,7 @@ fn the_queue_delay_shows_woken_tasks_waiting_behind_a_slow_one() {
             let wait =
                 |mut woken: fusee::sync::watch::Receiver<()>| async move { woken.changed().await };
             let tasks = fusee::task::JoinSet::from_iter(vec![woken; 610].into_iter().map(wait));
-            fusee::task::yield_now().await;
+            yield_now().await;
             // Time before the wake is no delay.
             std::thread::sleep(millis(70));
             wake.send(()).unwrap();

@@ -112,3 +112,30 @@ fn shutdown_wakes_every_timer_outside_the_lock_even_if_a_waker_panics() {
         assert_eq!((woken.get(), metrics.timers().live()), (600, 0));
     });
 }
+
+/// A poll that finds its timer overdue looks for I/O, and then fires it. A socket's waker runs
+/// between the two, and has the wheel fire it first, as a worker on another thread might.
+#[cfg(unix)]
+#[test]
+fn a_timer_that_a_poll_and_the_wheel_both_find_overdue_wakes_once() {
+    use std::io::Write;
+
+    with_each([current_thread()], |runtime| {
+        let (runtime, wakes, turns) = (Arc::new(runtime), Count::default(), Count::default());
+        let (_entered, (near, mut far)) = (runtime.enter(), socket_pair());
+        let (host, count_turn) = (runtime.clone(), turns.adder());
+        let turn = waker_from(move || {
+            host.turn(millis(0));
+            count_turn();
+        });
+        let mut readable = pin!(near.readable());
+        assert!(poll_with(readable.as_mut(), &turn).is_pending());
+
+        let waker = waker_from(wakes.adder());
+        let mut timer = arm(millis(5), &waker);
+        far.write_all(&[0]).unwrap();
+        std::thread::sleep(millis(20));
+        while poll_with(timer.as_mut(), &waker).is_pending() {}
+        assert_eq!((turns.get(), wakes.get()), (1, 1));
+    });
+}
