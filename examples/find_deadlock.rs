@@ -35,12 +35,9 @@ async fn main() -> io::Result<()> {
         fusee::spawn(async { sleep(Duration::from_secs(3600)).await });
     }
     let (customer, shop) = (Account::default(), Account::default());
-    Builder::new()
-        .name("pay")
-        .spawn(pay(customer.clone(), shop.clone()))?;
-    Builder::new()
-        .name("refund")
-        .spawn(refund(customer, shop))?;
+    let named = |name| Builder::new().name(name);
+    named("pay").spawn(pay(customer.clone(), shop.clone()))?;
+    named("refund").spawn(refund(customer, shop))?;
 
     // This future runs on no worker, so it would answer even if they were all stuck.
     println!("press Ctrl-C to list the tasks");

@@ -11,21 +11,20 @@ use std::time::Duration;
 
 use fusee::runtime::Builder;
 use fusee::sync::{Mutex, oneshot};
-use fusee::task::JoinError;
 use fusee::time::{sleep, timeout};
 
 const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Books a seat for a client who is still waiting.
-async fn serve(reply: oneshot::Sender<()>, seats: Arc<Mutex<u32>>) -> Result<(), JoinError> {
+async fn serve(reply: oneshot::Sender<()>, seats: Arc<Mutex<u32>>) {
     sleep(PATIENCE).await;
     if reply.is_closed() {
-        return Ok(());
+        return;
     }
     // The bug: the client can give up during this wait. A failed `send` should undo the booking.
-    fusee::spawn(async move { *seats.lock().await += 1 }).await?;
+    let booking = fusee::spawn(async move { *seats.lock().await += 1 });
+    booking.await.unwrap();
     let _ = reply.send(());
-    Ok(())
 }
 
 /// Fails if the client and the server disagree about the booking.
@@ -36,7 +35,7 @@ async fn book_a_seat() -> Result<(), String> {
     let server = fusee::spawn(serve(reply, seats.clone()));
 
     let has_ticket = client.await.unwrap();
-    server.await.unwrap().unwrap();
+    server.await.unwrap();
     match (has_ticket, *seats.lock().await) {
         (true, 1) | (false, 0) => Ok(()),
         (_, booked) => Err(format!(

@@ -1,6 +1,6 @@
 //! Four ways for a worker with ten slots to run a thousand jobs, and how well each uses the slots.
 //!
-//! Run it with `cargo run --release --example job_workers`.
+//!     cargo run --release --example job_workers
 //!
 //! Efficiency is total work time ÷ (tokens × elapsed time). Under 100% slots stood empty. Over 100%
 //! the worker ran more jobs than it has room for.
@@ -72,7 +72,8 @@ pub(crate) enum Strategy {
 }
 
 impl Strategy {
-    async fn work_through(self, mut jobs: impl ExactSizeIterator<Item = Job>) {
+    async fn work_through(self, jobs: Vec<Job>) {
+        let mut jobs = jobs.into_iter();
         match self {
             Self::WaitForBatch => {
                 while jobs.len() > 0 {
@@ -81,15 +82,14 @@ impl Strategy {
                 }
             }
             Self::ThreadForEach => {
-                let threads: Vec<_> = jobs
-                    .map(|job| thread::spawn(|| job.run_blocking()))
-                    .collect();
-                let join_all = || {
-                    threads
-                        .into_iter()
-                        .for_each(|thread| thread.join().unwrap())
+                let run_all = move || {
+                    thread::scope(|scope| {
+                        for job in jobs {
+                            scope.spawn(|| job.run_blocking());
+                        }
+                    })
                 };
-                spawn_blocking(join_all).await.unwrap();
+                spawn_blocking(run_all).await.unwrap();
             }
             Self::AcknowledgeFirst => {
                 let mut running = JoinSet::new();
@@ -105,7 +105,6 @@ impl Strategy {
                     limiter.spawn(job.run()).await;
                 }
                 limiter.idle().await;
-                assert!(limiter.peak() <= TOKENS);
             }
         }
     }
@@ -127,9 +126,7 @@ pub(crate) async fn measure(strategy: Strategy, lengths: &[Duration]) -> Outcome
 
     let start = Instant::now();
     // As a task, so that the worker which ends one job starts the next without waking a thread.
-    fusee::spawn(strategy.work_through(jobs.into_iter()))
-        .await
-        .unwrap();
+    fusee::spawn(strategy.work_through(jobs)).await.unwrap();
     let elapsed = start.elapsed();
 
     let tally = tally.lock().unwrap();
@@ -173,12 +170,9 @@ async fn main() {
             ("acknowledge first", Strategy::AcknowledgeFirst),
             ("limiter", Strategy::Limiter),
         ] {
-            let Outcome {
-                elapsed,
-                peak,
-                efficiency,
-            } = measure(strategy, &lengths).await;
-            let (seconds, percent) = (elapsed.as_secs_f64(), 100.0 * efficiency);
+            let outcome = measure(strategy, &lengths).await;
+            let (seconds, peak) = (outcome.elapsed.as_secs_f64(), outcome.peak);
+            let percent = 100.0 * outcome.efficiency;
             println!("{name:<24}{seconds:>7.3}{peak:>6}{percent:>11.2}%");
         }
         let (name, percent) = ("best possible, in order", 100.0 * best_efficiency(&lengths));

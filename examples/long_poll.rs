@@ -1,6 +1,6 @@
 //! A long-poll job queue over TCP, and what its held polls cost while there is no work.
 //!
-//! Run it with `cargo run --release --example long_poll`.
+//!     cargo run --release --example long_poll
 //!
 //! A client sends `put JOB` to add a job, or `poll MILLISECONDS` to wait that long for one. A poll
 //! is answered by `job JOB` or `none`, and a connection may hold many at once.
@@ -141,10 +141,7 @@ async fn hold_polls(server: SocketAddr, times: Vec<Instant>) -> io::Result<u32> 
     let mut replies = BufReader::new(stream).lines();
     let mut jobs = 0;
     for _ in times {
-        let reply = replies
-            .next_line()
-            .await?
-            .ok_or(io::ErrorKind::UnexpectedEof)?;
+        let reply = replies.next_line().await?.expect("the server answers");
         jobs += u32::from(reply != "none");
     }
     Ok(jobs)
@@ -174,15 +171,10 @@ async fn measure(polls: u32, name: &str, pace: Backoff) -> io::Result<()> {
     let looks = queue.looks.load(Relaxed) as f64 / seconds;
     println!("{polls:>10}  {name:<22}{looks:>14.0}{percent:>24.2}");
 
-    TcpStream::connect(address)
-        .await?
-        .write_all(b"put report\n")
-        .await?;
-    let claimed: u32 = clients
-        .join_all()
-        .await
-        .into_iter()
-        .sum::<io::Result<_>>()?;
+    let mut producer = TcpStream::connect(address).await?;
+    producer.write_all(b"put report\n").await?;
+    let claims = clients.join_all().await;
+    let claimed = claims.into_iter().sum::<io::Result<u32>>()?;
     assert_eq!(claimed, 1, "exactly one poll gets the one job");
     server.abort();
     Ok(())
@@ -202,10 +194,7 @@ fn process_cpu_seconds() -> f64 {
 
 #[fusee::main]
 async fn main() -> io::Result<()> {
-    println!(
-        "held polls  {:<22}looks a second  idle CPU (% of a core)",
-        "pace"
-    );
+    println!("held polls  pace                  looks a second  idle CPU (% of a core)");
     for polls in [24, 10_000] {
         measure(polls, "every 50 ms", backoff(FIRST, FIRST)).await?;
         measure(polls, "back-off to 250 ms", backoff(FIRST, CAP)).await?;

@@ -2,7 +2,7 @@
 //!
 //!     cargo run --release --example priorities
 //!
-//! It runs twice: with every task at the same priority, and then with the batch low and the others high.
+//! It runs with every task at one priority, and then with the batch low and the others high.
 
 use std::io::{self, Read, Write};
 use std::time::Duration;
@@ -18,31 +18,24 @@ const PERIOD: Duration = Duration::from_millis(10);
 
 #[fusee::main(worker_threads = 2)]
 async fn main() -> io::Result<()> {
-    for (batch, urgent) in [
-        (Priority::Normal, Priority::Normal),
-        (Priority::Low, Priority::High),
-    ] {
-        let job = Builder::new()
-            .name("batch")
-            .priority(batch)
-            .spawn(batch_job())?;
+    measure(Priority::Normal, Priority::Normal).await?;
+    measure(Priority::Low, Priority::High).await
+}
 
-        let listener = TcpListener::bind("127.0.0.1:0").await?;
-        let address = listener.local_addr()?;
-        let urgently = Builder::new().priority(urgent);
-        let server = urgently
-            .name("health")
-            .spawn(answer_health_checks(listener))?;
-        let heartbeats = urgently.name("heartbeat").spawn(beat())?;
-        let checks = spawn_blocking(move || check_health(address));
+async fn measure(batch: Priority, others: Priority) -> io::Result<()> {
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let address = listener.local_addr()?;
+    let at = |priority| Builder::new().priority(priority);
+    let job = at(batch).spawn(batch_job())?;
+    let server = at(others).spawn(answer_health_checks(listener))?;
+    let heartbeats = at(others).spawn(beat())?;
+    let checks = spawn_blocking(move || check_health(address));
 
-        let (answered_in, late_by) = (median(checks.await??), median(heartbeats.await?));
-        println!(
-            "batch {batch:?}, others {urgent:?}: a health check takes {answered_in:.1?}, a heartbeat is {late_by:.1?} late"
-        );
-        server.abort();
-        job.abort();
-    }
+    let (took, late) = (median(checks.await??), median(heartbeats.await?));
+    println!("batch {batch:?}, others {others:?}:");
+    println!("  a health check takes {took:.1?}, a heartbeat is {late:.1?} late");
+    server.abort();
+    job.abort();
     Ok(())
 }
 
@@ -50,11 +43,9 @@ async fn main() -> io::Result<()> {
 async fn batch_job() {
     let (senders, receivers): (Vec<_>, Vec<_>) =
         (0..1000).map(|_| mpsc::unbounded_channel()).unzip();
+    let ring = senders.into_iter().cycle().skip(1);
     let mut stages = JoinSet::new();
-    for (mut records, next) in receivers
-        .into_iter()
-        .zip(senders.into_iter().cycle().skip(1))
-    {
+    for (mut records, next) in receivers.into_iter().zip(ring) {
         stages.spawn(async move {
             while next.send(()).is_ok() && records.recv().await.is_some() {
                 let start = Instant::now();

@@ -1,11 +1,10 @@
 //! A query engine's repartition step: rows go from N inputs to M outputs by the hash of their key.
 //! It runs with one shared channel for each output and with a fan-in, and checks both results.
 //!
-//! Run it with `cargo run --release --example repartition`.
+//!     cargo run --release --example repartition
 
 use fusee::sync::{fan_in, mpsc};
-use fusee::task::JoinSet;
-use fusee::time::{Duration, Instant};
+use fusee::time::Instant;
 
 const INPUTS: usize = 8;
 const OUTPUTS: usize = 4;
@@ -127,11 +126,9 @@ pub(crate) async fn repartition(transport: Transport, rows: u64) -> Vec<Groups> 
         outputs.push(fusee::spawn(aggregate(receiver)));
     }
 
-    let mut inputs = JoinSet::new();
     for (input, senders) in senders_by_input.into_iter().enumerate() {
-        inputs.spawn(partition(scan(input, rows), senders));
+        fusee::spawn(partition(scan(input, rows), senders));
     }
-    inputs.join_all().await;
 
     let mut results = Vec::new();
     for output in outputs {
@@ -154,25 +151,19 @@ async fn main() {
     let rows = INPUTS as u64 * ROWS_AN_INPUT;
     println!("{rows} rows from {INPUTS} inputs to {OUTPUTS} outputs, median of {RUNS} runs");
     let expected = expected(ROWS_AN_INPUT);
-    let mut ways: [(_, _, Vec<Duration>); 2] = [
-        ("shared channel", Transport::SharedChannel, Vec::new()),
-        ("fan-in", Transport::FanIn, Vec::new()),
-    ];
+    let mut ways = [Transport::SharedChannel, Transport::FanIn].map(|way| (way, Vec::new()));
     for _ in 0..RUNS {
-        for (name, transport, times) in &mut ways {
+        for (transport, times) in &mut ways {
             let start = Instant::now();
             let results = repartition(*transport, ROWS_AN_INPUT).await;
             times.push(start.elapsed());
-            assert!(
-                results == expected,
-                "the {name} lost, repeated or misrouted a row"
-            );
+            assert!(results == expected, "{transport:?} gave wrong groups");
         }
     }
-    for (name, _, mut times) in ways {
+    for (transport, mut times) in ways {
         times.sort();
         let millions = rows as f64 / times[RUNS / 2].as_secs_f64() / 1e6;
-        println!("{name:<16}{millions:>7.1} million rows a second");
+        println!("{millions:>7.1} million rows a second through {transport:?}");
     }
     println!("Both ways agree with a sequential run.");
 }

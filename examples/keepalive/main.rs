@@ -1,9 +1,9 @@
-//! The job that fusee is for: a server whose every connection and request has a timer.
+//! A server whose every connection and request has a timer.
 //!
 //! Thousands of clients talk to it over loopback while a million other tasks sleep. One client in
 //! ten falls silent, and the server must drop those and no others.
 //!
-//! Run it with `cargo run --release --example keepalive`.
+//!     cargo run --release --example keepalive
 
 mod client;
 mod server;
