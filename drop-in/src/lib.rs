@@ -1,7 +1,7 @@
 //! fusee under Tokio's name. It is not Tokio, nor affiliated with it.
 //!
-//! With this in the root `Cargo.toml`, and one `cargo update tokio`, a program and all its
-//! libraries run on [`fusee`]:
+//! With this in the root `Cargo.toml`, a program and all its libraries run on [`fusee`]. An existing
+//! lock file needs `cargo update tokio --precise 1.999.0` once.
 //!
 //! ```toml
 //! [patch.crates-io]
