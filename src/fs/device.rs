@@ -2,8 +2,12 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+#[cfg(target_os = "linux")]
+use std::os::{fd::AsFd, unix::fs::FileTypeExt};
 use std::sync::OnceLock;
 
+#[cfg(target_os = "linux")]
+use crate::engine::sys::unix;
 use crate::io::blocking::Device;
 use crate::io::os_handle::is_stream;
 
@@ -13,7 +17,7 @@ pub(crate) struct OpenFile {
     is_stream: OnceLock<bool>,
     /// Becomes readable when the owner goes. `None` if it went before any read had to wait.
     #[cfg(target_os = "linux")]
-    hang_up: OnceLock<Option<std::os::fd::OwnedFd>>,
+    hang_up: OnceLock<Option<File>>,
 }
 
 impl OpenFile {
@@ -30,30 +34,20 @@ impl OpenFile {
     /// left to `read`, because it may have a timeout that `poll` knows nothing of.
     #[cfg(target_os = "linux")]
     fn is_hung_up_before_input(&self) -> io::Result<bool> {
-        use std::os::unix::fs::FileTypeExt;
-
-        use rustix::event::{EventfdFlags, PollFd, PollFlags, eventfd, poll};
-        use rustix::fs::{OFlags, fcntl_getfl};
-
-        if fcntl_getfl(&self.std)?.intersects(OFlags::NONBLOCK | OFlags::WRONLY) {
+        if unix::status_flags(self.std.as_fd())? & (libc::O_NONBLOCK | libc::O_WRONLY) != 0 {
             return Ok(false);
         }
         if self.hang_up.get().is_none() {
             if !self.std.metadata()?.file_type().is_fifo() {
                 return Ok(false);
             }
-            let _ = self.hang_up.set(Some(eventfd(0, EventfdFlags::CLOEXEC)?));
+            let _ = self.hang_up.set(Some(unix::eventfd()?));
         }
         let Some(Some(hang_up)) = self.hang_up.get() else {
             return Ok(true);
         };
-        let [input, gone] = [
-            PollFd::new(&self.std, PollFlags::IN),
-            PollFd::new(hang_up, PollFlags::IN),
-        ];
-        let mut watched = [input, gone];
-        rustix::io::retry_on_intr(|| poll(&mut watched, None))?;
-        Ok(!watched[1].revents().is_empty())
+        let [_, is_gone] = unix::poll([self.std.as_fd(), hang_up.as_fd()], libc::POLLIN, true)?;
+        Ok(is_gone)
     }
 }
 
@@ -72,23 +66,18 @@ impl Device for OpenFile {
     /// Any failure, including a file system without `RWF_NOWAIT`, is left to the ordinary read.
     #[cfg(target_os = "linux")]
     fn read_cached(&self, into: &mut [u8]) -> usize {
-        use rustix::fs::{OFlags, fcntl_getfl};
-        use rustix::io::{ReadWriteFlags, preadv2};
-
-        const AT_THE_CURSOR: u64 = u64::MAX;
         // A stream reports an error only once, and a second read could wait with bytes in hand. A
         // direct read waits for the disk in spite of the flag.
         let is_cached = self.is_stream.get() == Some(&false)
-            && fcntl_getfl(&self.std).is_ok_and(|flags| !flags.contains(OFlags::DIRECT));
-        let into = &mut [io::IoSliceMut::new(into)];
-        let read = || preadv2(&self.std, into, AT_THE_CURSOR, ReadWriteFlags::NOWAIT).ok();
+            && unix::status_flags(self.std.as_fd()).is_ok_and(|flags| flags & libc::O_DIRECT == 0);
+        let read = || unix::read_cached(self.std.as_fd(), into).ok();
         is_cached.then(read).flatten().unwrap_or(0)
     }
 
     #[cfg(target_os = "linux")]
     fn end_reads(&self) {
-        if let Some(hang_up) = self.hang_up.get_or_init(|| None) {
-            let _ = rustix::io::write(hang_up, &1_u64.to_ne_bytes());
+        if let Some(mut hang_up) = self.hang_up.get_or_init(|| None).as_ref() {
+            let _ = hang_up.write(&1_u64.to_ne_bytes());
         }
     }
 

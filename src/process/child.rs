@@ -207,6 +207,6 @@ impl Drop for Process {
             let _ = self.std.kill();
         }
         #[cfg(unix)]
-        super::reaper::reap_later(rustix::process::Pid::from_child(&self.std));
+        super::reaper::reap_later(self.std.id() as libc::pid_t);
     }
 }

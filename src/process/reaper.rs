@@ -5,19 +5,17 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 
-use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, waitid, waitpid};
-
 use crate::engine::fork::{PerProcess, Process};
 
 /// A list that a handler can walk: a place is never freed, and holds zero while it is vacant.
 #[derive(Default)]
 struct Place(AtomicI32, OnceLock<Box<Place>>);
 
-pub(super) fn reap_later(child: Pid) {
+pub(super) fn reap_later(pid: libc::pid_t) {
     static ORPHANS: PerProcess<(Place, OnceLock<()>)> = PerProcess::new();
     let (first, is_handled) = ORPHANS.get();
     is_handled.get_or_init(|| handle_sigchld(first));
-    let (mut place, pid) = (first, child.as_raw_pid());
+    let mut place = first;
     while place.0.compare_exchange(0, pid, SeqCst, SeqCst).is_err() {
         place = place.1.get_or_init(Box::default);
     }
@@ -41,13 +39,22 @@ fn handle_sigchld(first: &'static Place) {
 }
 
 fn reap(first: &Place) {
-    let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-    let has_any_exited = !matches!(waitid(WaitId::All, peek), Ok(None));
-    let first = has_any_exited.then_some(first);
+    let first = may_any_have_exited().then_some(first);
     for place in std::iter::successors(first, |place| place.1.get().map(|next| &**next)) {
         let pid = place.0.load(SeqCst);
-        if pid != 0 && !matches!(waitpid(Pid::from_raw(pid), WaitOptions::NOHANG), Ok(None)) {
+        // SAFETY: it has nowhere to write the status.
+        if pid != 0 && unsafe { libc::waitpid(pid, std::ptr::null_mut(), libc::WNOHANG) } != 0 {
             let _ = place.0.compare_exchange(pid, 0, SeqCst, SeqCst);
         }
+    }
+}
+
+/// Looks at every child of the process, and reaps none.
+fn may_any_have_exited() -> bool {
+    let peek = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
+    // SAFETY: the call only fills in `found`, for which zeros are valid.
+    unsafe {
+        let mut found: libc::siginfo_t = std::mem::zeroed();
+        libc::waitid(libc::P_ALL, 0, &mut found, peek) != 0 || found.si_signo != 0
     }
 }

@@ -2,17 +2,15 @@
 //!
 //! Every wait names one process id, so the children of other code in the process are left alone.
 
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::pin::Pin;
 use std::process::Child;
 use std::task::{Context, Poll};
 use std::time::Duration;
 use std::{io, thread};
 
-use rustix::io::ioctl_fionbio;
-
 use crate::engine::blocking::Lane;
-use crate::engine::sys::named;
+use crate::engine::sys::{named, unix};
 use crate::io::blocking::Errand;
 #[cfg(target_os = "linux")]
 use crate::io::{Direction, Interest, Registered, unix::Fd};
@@ -23,13 +21,13 @@ const PAUSE: Duration = Duration::from_millis(10);
 
 #[track_caller]
 pub(super) fn sender(pipe: OwnedFd) -> io::Result<Sender> {
-    named("ioctl", ioctl_fionbio(&pipe, true))?;
+    named("ioctl", unix::set_nonblocking(pipe.as_fd(), true))?;
     Sender::from_owned_fd_unchecked(pipe)
 }
 
 #[track_caller]
 pub(super) fn receiver(pipe: OwnedFd) -> io::Result<Receiver> {
-    named("ioctl", ioctl_fionbio(&pipe, true))?;
+    named("ioctl", unix::set_nonblocking(pipe.as_fd(), true))?;
     Receiver::from_owned_fd_unchecked(pipe)
 }
 
@@ -53,10 +51,8 @@ impl ExitWatch {
     pub(super) fn new(child: &Child) -> io::Result<Self> {
         #[cfg(target_os = "linux")]
         {
-            use rustix::process::{Pid, PidfdFlags, pidfd_open};
-
-            let pidfd = pidfd_open(Pid::from_child(child), PidfdFlags::empty());
-            if let Ok(Ok(pidfd)) = pidfd.map(|fd| Registered::new(Fd(fd), Interest::READABLE)) {
+            let register = |fd| Registered::new(Fd(fd), Interest::READABLE);
+            if let Ok(pidfd) = unix::pidfd(child.id()).and_then(register) {
                 return Ok(Self::Pidfd(pidfd));
             }
         }

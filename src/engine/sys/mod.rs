@@ -28,6 +28,8 @@ mod refusal;
 mod short_lock;
 mod spinner;
 pub(crate) mod sync;
+#[cfg(unix)]
+pub(crate) mod unix;
 mod waker_slot;
 
 #[cfg(not(all(test, fusee_loom)))]

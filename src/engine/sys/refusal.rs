@@ -3,9 +3,6 @@
 use std::io;
 
 /// Puts the name of `call` in its error, and keeps the kind.
-pub(crate) fn named<T>(call: &str, result: Result<T, impl Into<io::Error>>) -> io::Result<T> {
-    result.map_err(|error| {
-        let error = error.into();
-        io::Error::new(error.kind(), format!("`{call}` failed: {error}"))
-    })
+pub(crate) fn named<T>(call: &str, result: io::Result<T>) -> io::Result<T> {
+    result.map_err(|error| io::Error::new(error.kind(), format!("`{call}` failed: {error}")))
 }

@@ -48,10 +48,8 @@ mod os {
     use std::sync::atomic::AtomicUsize;
     use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 
-    use rustix::event::{PollFd, PollFlags, Timespec, poll};
-
     use crate::engine::fork::PerProcess;
-    use crate::engine::sys::named;
+    use crate::engine::sys::{named, unix::poll};
 
     /// For each descriptor, the threads that may hold std's lock. Only a forked child reads it.
     static CLAIMS: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
@@ -86,8 +84,7 @@ mod os {
     }
 
     pub(super) fn has_room(stream: &impl AsFd) -> bool {
-        let mut watched = [PollFd::new(stream, PollFlags::OUT)];
-        poll(&mut watched, Some(&Timespec::default())) != Ok(0)
+        !matches!(poll([stream.as_fd()], libc::POLLOUT, false), Ok([false]))
     }
 
     /// A stream that blocks, whatever its mode.
@@ -96,7 +93,7 @@ mod os {
     impl<S: AsFd> Patient<S> {
         fn retry<R>(
             &mut self,
-            ready: PollFlags,
+            ready: libc::c_short,
             mut call: impl FnMut(&mut S) -> io::Result<R>,
         ) -> io::Result<R> {
             loop {
@@ -104,25 +101,24 @@ mod os {
                     Err(error) if error.kind() == ErrorKind::WouldBlock => {}
                     result => return result,
                 }
-                let wait = || poll(&mut [PollFd::new(&self.0, ready)], None);
-                named("poll", rustix::io::retry_on_intr(wait))?;
+                named("poll", poll([self.0.as_fd()], ready, true))?;
             }
         }
     }
 
     impl<S: AsFd + Read> Read for Patient<S> {
         fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-            self.retry(PollFlags::IN, |stream| stream.read(into))
+            self.retry(libc::POLLIN, |stream| stream.read(into))
         }
     }
 
     impl<S: AsFd + Write> Write for Patient<S> {
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            self.retry(PollFlags::OUT, |stream| stream.write(bytes))
+            self.retry(libc::POLLOUT, |stream| stream.write(bytes))
         }
 
         fn flush(&mut self) -> io::Result<()> {
-            self.retry(PollFlags::OUT, S::flush)
+            self.retry(libc::POLLOUT, S::flush)
         }
     }
 }

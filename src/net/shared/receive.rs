@@ -176,7 +176,7 @@ impl ReadInto for mio::net::UnixStream {
             header.msg_iovlen = 1;
             // SAFETY: the header points at `part`, and `part` into `room`; both outlive the call.
             let len = unsafe { libc::recvmsg(self.as_raw_fd(), &raw mut header, 0) };
-            let len = usize::try_from(len).map_err(|_| io::Error::last_os_error())?;
+            let len = crate::engine::sys::unix::checked(len)? as usize;
             Ok((len, header.msg_flags & libc::MSG_CTRUNC != 0))
         };
         // SAFETY: `recvmsg` writes the bytes that it counts.
@@ -190,8 +190,8 @@ impl ReadInto for mio::unix::pipe::Receiver {
     #[inline]
     fn read_into(&self, buffer: &mut impl Buffer) -> io::Result<(usize, bool)> {
         let system_call = |room: &mut [MaybeUninit<u8>]| {
-            let (written, _rest) = rustix::io::read(self, room)?;
-            Ok((written.len(), true))
+            let len = crate::engine::sys::unix::read(std::os::fd::AsFd::as_fd(self), room)?;
+            Ok((len, true))
         };
         // SAFETY: `read` writes the bytes that it counts.
         self.try_io(|| unsafe { fill(buffer, system_call) })

@@ -1,12 +1,12 @@
 //! Who is at the other end of a Unix stream.
 
-// rustix's `socket_peercred` cannot hold the pid 0 that a peer in another namespace has.
 #![allow(unsafe_code)]
 
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
 
 use super::{gid_t, pid_t, uid_t};
+use crate::engine::sys::unix::checked;
 
 /// The identity that a peer had when it connected, from
 /// [`UnixStream::peer_cred`](crate::net::UnixStream::peer_cred).
@@ -47,9 +47,7 @@ impl UCred {
     pub(super) fn of_peer(socket: BorrowedFd<'_>) -> io::Result<UCred> {
         let (mut uid, mut gid) = (0, 0);
         // SAFETY: both pointers are to live integers of the right type.
-        if unsafe { libc::getpeereid(socket.as_raw_fd(), &mut uid, &mut gid) } != 0 {
-            return Err(io::Error::last_os_error());
-        }
+        checked(unsafe { libc::getpeereid(socket.as_raw_fd(), &mut uid, &mut gid) })?;
         #[cfg(target_vendor = "apple")]
         // SAFETY: a pid is an integer.
         let pid = Some(unsafe { get_option(socket, libc::SOL_LOCAL, libc::LOCAL_PEEREPID) }?);
@@ -79,9 +77,7 @@ unsafe fn get_option<T>(socket: BorrowedFd<'_>, level: i32, name: i32) -> io::Re
     let mut len = size_of::<T>() as libc::socklen_t;
     let place = value.as_mut_ptr().cast();
     // SAFETY: the kernel writes at most `len` bytes to `place`, which has that many.
-    if unsafe { libc::getsockopt(socket.as_raw_fd(), level, name, place, &mut len) } != 0 {
-        return Err(io::Error::last_os_error());
-    }
+    checked(unsafe { libc::getsockopt(socket.as_raw_fd(), level, name, place, &mut len) })?;
     // SAFETY: every byte is zero or the kernel's, and the caller vouches for any bytes.
     Ok(unsafe { value.assume_init() })
 }

@@ -6,11 +6,12 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::Path;
 
-use rustix::fs::{FileType, OFlags};
+use libc::{O_RDONLY, O_WRONLY, c_int};
 
+use crate::engine::sys::unix::{as_file, set_nonblocking, status_flags};
 use crate::io::{Interest, Registered};
 use crate::net::shared::conversions::borrowed_handles;
 use crate::net::shared::readiness::readiness_methods;
@@ -96,7 +97,7 @@ impl OpenOptions {
     /// `InvalidInput` if the file is not a FIFO.
     #[track_caller]
     pub fn open_receiver<P: AsRef<Path>>(&self, path: P) -> io::Result<Receiver> {
-        Receiver::from_file_unchecked(self.open(path.as_ref(), OFlags::RDONLY)?)
+        Receiver::from_file_unchecked(self.open(path.as_ref(), O_RDONLY)?)
     }
 
     /// Opens the writing end.
@@ -106,13 +107,13 @@ impl OpenOptions {
     /// `InvalidInput` if the file is not a FIFO, and `ENXIO` if it has no reader yet.
     #[track_caller]
     pub fn open_sender<P: AsRef<Path>>(&self, path: P) -> io::Result<Sender> {
-        Sender::from_file_unchecked(self.open(path.as_ref(), OFlags::WRONLY)?)
+        Sender::from_file_unchecked(self.open(path.as_ref(), O_WRONLY)?)
     }
 
-    fn open(&self, path: &Path, access: OFlags) -> io::Result<File> {
+    fn open(&self, path: &Path, access: c_int) -> io::Result<File> {
         let file = File::options()
-            .read(self.read_write || access == OFlags::RDONLY)
-            .write(self.read_write || access == OFlags::WRONLY)
+            .read(self.read_write || access == O_RDONLY)
+            .write(self.read_write || access == O_WRONLY)
             .custom_flags(libc::O_NONBLOCK)
             .open(path)?;
         if !self.unchecked {
@@ -132,7 +133,7 @@ macro_rules! pipe_end_methods {
         /// `InvalidInput` if it is not a pipe, or not open in this direction.
         #[track_caller]
         pub fn from_owned_fd(owned_fd: OwnedFd) -> io::Result<Self> {
-            prepare(owned_fd.as_fd(), OFlags::$access)?;
+            prepare(owned_fd.as_fd(), $access)?;
             Self::from_owned_fd_unchecked(owned_fd)
         }
 
@@ -156,7 +157,7 @@ macro_rules! pipe_end_methods {
         /// Takes this end out of its runtime, in the blocking mode that a child process expects.
         pub fn into_blocking_fd(self) -> io::Result<OwnedFd> {
             let fd = self.into_nonblocking_fd()?;
-            rustix::io::ioctl_fionbio(&fd, false)?;
+            set_nonblocking(fd.as_fd(), false)?;
             Ok(fd)
         }
 
@@ -188,7 +189,7 @@ impl Sender {
         Ok(Sender { io: Some(io) })
     }
 
-    pipe_end_methods!(self => self.open()?, self.io.ok_or_else(shut_down)?, WRITABLE, WRONLY);
+    pipe_end_methods!(self => self.open()?, self.io.ok_or_else(shut_down)?, WRITABLE, O_WRONLY);
     readiness_methods!(self => self.open()?, write: poll_write_ready);
     try_write_methods!(self => self.open()?);
 
@@ -233,7 +234,7 @@ impl Receiver {
         Registered::new(owned_fd.into(), Interest::READABLE).map(|io| Receiver { io })
     }
 
-    pipe_end_methods!(self => self.io, self.io, READABLE, RDONLY);
+    pipe_end_methods!(self => self.io, self.io, READABLE, O_RDONLY);
     readiness_methods!(self => self.io, read: poll_read_ready);
     try_read_methods!(self => self.io);
 }
@@ -246,22 +247,21 @@ fn shut_down() -> io::Error {
 }
 
 fn require_pipe(fd: BorrowedFd<'_>) -> io::Result<()> {
-    match FileType::from_raw_mode(rustix::fs::fstat(fd)?.st_mode) {
-        FileType::Fifo => Ok(()),
-        _ => Err(io::Error::new(io::ErrorKind::InvalidInput, "not a pipe")),
+    match as_file(fd, File::metadata)?.file_type().is_fifo() {
+        true => Ok(()),
+        false => Err(io::Error::new(io::ErrorKind::InvalidInput, "not a pipe")),
     }
 }
 
 /// Checks that `fd` is a pipe that allows `access`, and makes it non-blocking.
-fn prepare(fd: BorrowedFd<'_>, access: OFlags) -> io::Result<()> {
+fn prepare(fd: BorrowedFd<'_>, access: c_int) -> io::Result<()> {
     require_pipe(fd)?;
-    let flags = rustix::fs::fcntl_getfl(fd)?;
-    if ![access, OFlags::RDWR].contains(&(flags & OFlags::RWMODE)) {
+    if ![access, libc::O_RDWR].contains(&(status_flags(fd)? & libc::O_ACCMODE)) {
         let why = match access {
-            OFlags::RDONLY => "not in O_RDONLY or O_RDWR access mode",
+            O_RDONLY => "not in O_RDONLY or O_RDWR access mode",
             _ => "not in O_WRONLY or O_RDWR access mode",
         };
         return Err(io::Error::new(io::ErrorKind::InvalidInput, why));
     }
-    Ok(rustix::fs::fcntl_setfl(fd, flags | OFlags::NONBLOCK)?)
+    set_nonblocking(fd, true)
 }

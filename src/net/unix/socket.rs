@@ -68,8 +68,9 @@ impl UnixSocket {
                 "set_permissions cannot be called on a bound socket",
             ));
         }
-        let mode = rustix::fs::Mode::from_raw_mode(perm.mode as _);
-        Ok(rustix::fs::fchmod(&self.socket, mode)?)
+        let mode = std::os::unix::fs::PermissionsExt::from_mode(perm.mode as _);
+        let socket = std::os::fd::AsFd::as_fd(&self.socket);
+        crate::engine::sys::unix::as_file(socket, |file| file.set_permissions(mode))
     }
 
     /// Starts to listen, with a queue of up to `backlog` connections that await `accept`.
