@@ -10,7 +10,8 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::task::{Context, Poll, Waker, ready};
 
-use super::task::is_task_waker;
+use super::contain::contain;
+use super::task::{is_task_waker, wake_own_task};
 use super::waiting::{self, Wait};
 
 const FULL: i32 = 128;
@@ -24,6 +25,7 @@ thread_local! {
     /// The address in the waker of the last `block_on` that this thread polled for. Only compared.
     /// Not zero at first, which is the address in a waker that does nothing.
     static CALLER: Cell<usize> = const { Cell::new(usize::MAX) };
+    static GAVE_WAY: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Leave from [`poll_proceed`] for one operation, which costs nothing unless it makes progress.
@@ -104,6 +106,25 @@ fn spend() {
 #[inline]
 pub fn has_budget_remaining() -> bool {
     REMAINING.get() > 0
+}
+
+/// Yields on purpose, to everything that is runnable. The caller then returns `Pending`.
+#[inline]
+pub(crate) fn give_way(waker: &Waker) {
+    #[inline(never)]
+    fn wake_another(waker: &Waker) {
+        contain(|| waker.wake_by_ref());
+    }
+    GAVE_WAY.replace(true);
+    if !wake_own_task(waker) {
+        wake_another(waker);
+    }
+}
+
+/// Whether [`give_way`] has been called since the last time that this was.
+#[inline]
+pub(crate) fn take_gave_way() -> bool {
+    GAVE_WAY.replace(false)
 }
 
 /// Runs `work`, which may call [`refill`], and puts the caller's budget back afterwards.

@@ -15,10 +15,10 @@ use std::task::{Context, Poll, Waker};
 use super::contain::contain;
 use super::queue::{Injector, Lane, Place, RunQueue, Stamp, Stealer, is_virtual};
 use super::sys::sync::thread_local;
-use super::task::{End, LiveTasks, Runnable, Schedule};
+use super::task::{End, LiveTasks, Runnable, Schedule, Waking};
 use super::timer::real_now_or_later;
 use super::waker_set::WakerSet;
-use super::{budget, random, waiting};
+use super::{budget, random};
 
 /// The most that one poll of the set does, in tasks and in time, so that its worker gets a turn.
 const BATCH: usize = 64;
@@ -61,8 +61,10 @@ impl Inbox {
 }
 
 impl Schedule for Arc<Inbox> {
-    fn schedule(task: LocalTask) {
-        push(Lane::Woken, task);
+    fn wake(waking: Waking<'_, Self>) {
+        if let Some(task) = waking.queue() {
+            push(Lane::Woken, task);
+        }
     }
 
     fn live_tasks(&self, _: NonZeroU64) -> &LiveTasks {
@@ -231,19 +233,19 @@ impl Beside<'_> {
         let (polling, queue) = (self.tasks.start_poll(cx.waker()), &self.tasks.queue);
         self.place = (self.place).filter(|&stamp| queue.has_items_before(Lane::Backlog, stamp));
         if self.place.is_none() {
-            waiting::take_gave_way();
+            budget::take_gave_way();
             if let Poll::Ready(output) = main.poll(cx) {
                 // So that tasks which are left do not wake it.
                 self.tasks.inbox.pollers.remove(cx.waker());
                 return Poll::Ready(output);
             }
-            if !polling.is_too_deep && waiting::take_gave_way() {
+            if !polling.is_too_deep && budget::take_gave_way() {
                 self.place = Some(queue.reserve_place(Lane::Backlog));
             }
         }
         polling.run_batch();
         if self.place.is_some() {
-            waiting::give_way(cx.waker());
+            budget::give_way(cx.waker());
         }
         Poll::Pending
     }

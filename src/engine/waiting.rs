@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::marker::PhantomPinned;
 use std::panic::Location;
 use std::pin::Pin;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
@@ -58,7 +58,6 @@ impl Note {
 
 thread_local! {
     static LAST: Cell<Note> = const { Cell::new(Note::BLANK) };
-    static GAVE_WAY: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Call just before returning `Pending`.
@@ -166,17 +165,4 @@ pub(crate) fn restore(note: Note) {
 #[inline]
 pub(crate) fn last() -> Note {
     LAST.get()
-}
-
-/// Yields on purpose, to everything that is runnable. The caller then returns `Pending`.
-#[inline]
-pub(crate) fn give_way(waker: &Waker) {
-    GAVE_WAY.replace(true);
-    super::contain::contain(|| waker.wake_by_ref());
-}
-
-/// Whether [`give_way`] has been called since the last time that this was.
-#[inline]
-pub(crate) fn take_gave_way() -> bool {
-    GAVE_WAY.replace(false)
 }

@@ -1,9 +1,9 @@
 //! Giving other tasks a turn.
 
-use std::future::poll_fn;
-use std::task::Poll;
+use std::pin::Pin;
+use std::task::{Context, Poll};
 
-use crate::engine::waiting;
+use crate::engine::budget;
 
 /// Lets every task that is runnable on this worker run before the caller continues.
 ///
@@ -16,16 +16,22 @@ use crate::engine::waiting;
 /// ```
 #[inline]
 pub async fn yield_now() {
-    let mut yielded = false;
-    poll_fn(
-        #[inline]
-        move |cx| {
-            if std::mem::replace(&mut yielded, true) {
-                return Poll::Ready(());
-            }
-            waiting::give_way(cx.waker());
-            Poll::Pending
-        },
-    )
-    .await;
+    Yield { is_over: false }.await;
+}
+
+struct Yield {
+    is_over: bool,
+}
+
+impl Future for Yield {
+    type Output = ();
+
+    #[inline(always)]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        if std::mem::replace(&mut self.is_over, true) {
+            return Poll::Ready(());
+        }
+        budget::give_way(cx.waker());
+        Poll::Pending
+    }
 }

@@ -68,8 +68,7 @@ impl<T: Thin> Slot<T> {
 
     #[inline]
     pub(super) fn oldest(&self) -> Option<Stamp> {
-        let (raw, stamp) = self.read();
-        (!raw.is_null()).then_some(stamp)
+        (!self.item.load(Relaxed).is_null()).then(|| self.stamp.load(Relaxed))
     }
 
     #[inline]
@@ -102,6 +101,8 @@ pub(super) struct Ring<T> {
     is_stealable: bool,
     /// A power of two of them.
     slots: Box<[Slot<T>]>,
+    /// Their number, less one.
+    mask: usize,
     /// A backlog has one beside each slot, since only a slot's claimant may follow its pointer.
     labels: Box<[LabelCell]>,
     overflow: Mutex<Fifo<T>>,
@@ -109,8 +110,14 @@ pub(super) struct Ring<T> {
 
 impl<T: Thin> Ring<T> {
     #[inline]
-    fn index(&self, position: u64) -> usize {
-        position as usize & (self.slots.len() - 1)
+    fn slot(&self, position: u64) -> &Slot<T> {
+        // SAFETY: the mask is less than the number of slots.
+        unsafe { self.slots.get_unchecked(position as usize & self.mask) }
+    }
+
+    #[inline]
+    fn label(&self, position: u64) -> Option<&LabelCell> {
+        self.labels.get(position as usize & self.mask)
     }
 
     /// Relaxed, as is [`Self::oldest`]: a reader who must not miss an item fences first.
@@ -129,7 +136,7 @@ impl<T: Thin> Ring<T> {
     pub(super) fn oldest(&self) -> Option<Stamp> {
         let head = self.head.load(Relaxed);
         if head < self.tail.load(Relaxed) {
-            Some(self.slots[self.index(head)].stamp.load(Relaxed))
+            Some(self.slot(head).stamp.load(Relaxed))
         } else if self.overflowed.load(Relaxed) > 0 {
             self.with_overflow(|overflow| overflow.oldest())
         } else {
@@ -160,7 +167,7 @@ impl<T: Thin> Ring<T> {
                 });
             }
             for (position, raw) in (head..).zip(&mut raws[..count]) {
-                *raw = self.slots[self.index(position)].read();
+                *raw = self.slot(position).read();
             }
             let end = head + count as u64;
             if (self.head.compare_exchange(head, end, AcqRel, Relaxed)).is_ok() {
@@ -174,7 +181,7 @@ impl<T: Thin> Ring<T> {
     pub(super) fn read_labels(&self, labels: &mut Vec<Label>) {
         read_labels(labels, |read| read(&self.overflow.lock()));
         let queued = self.head.load(Acquire)..self.tail.load(Acquire);
-        let cells = queued.filter_map(|position| self.labels.get(self.index(position)));
+        let cells = queued.filter_map(|position| self.label(position));
         labels.extend(cells.take(self.labels.len()).filter_map(LabelCell::get));
     }
 }
@@ -182,7 +189,8 @@ impl<T: Thin> Ring<T> {
 /// The pushing side. Dropping it drops what is queued.
 pub(super) struct Producer<T: Thin> {
     ring: Arc<CachePadded<Ring<T>>>,
-    one_thread: PhantomData<Cell<()>>,
+    /// `tail` can go this far with no look at `head` or the overflow.
+    room_ends: Cell<u64>,
 }
 
 impl<T: Thin> Producer<T> {
@@ -196,10 +204,11 @@ impl<T: Thin> Producer<T> {
                 overflowed: AtomicUsize::new(0),
                 is_stealable,
                 slots: (0..capacity).map(|_| Slot::new()).collect(),
+                mask: capacity - 1,
                 labels: (0..labels).map(|_| LabelCell::default()).collect(),
                 overflow: Mutex::default(),
             })),
-            one_thread: PhantomData,
+            room_ends: Cell::new(0),
         }
     }
 
@@ -219,7 +228,7 @@ impl<T: Thin> Producer<T> {
     /// Whether there are as many items as slots. One in the overflow leaves no room, however few.
     #[inline]
     pub(super) fn is_full(&self) -> bool {
-        self.room() == 0 && self.len() >= self.slots.len()
+        !self.has_known_room() && self.room() == 0 && self.len() >= self.slots.len()
     }
 
     #[inline]
@@ -229,8 +238,24 @@ impl<T: Thin> Producer<T> {
     }
 
     #[inline(always)]
+    fn has_known_room(&self) -> bool {
+        self.tail.load(Relaxed) < self.room_ends.get()
+    }
+
+    #[inline(always)]
     pub(super) fn push(&self, entry: Stamped<T>) {
-        if self.room() > 0 {
+        if self.has_known_room() {
+            self.fill_slot(entry);
+        } else {
+            self.find_room(entry);
+        }
+    }
+
+    #[inline(never)]
+    fn find_room(&self, entry: Stamped<T>) {
+        let room = self.room();
+        self.room_ends.set(self.tail.load(Relaxed) + room as u64);
+        if room > 0 {
             self.fill_slot(entry);
         } else {
             self.with_overflow(|overflow| overflow.push(entry));
@@ -239,40 +264,47 @@ impl<T: Thin> Producer<T> {
 
     #[inline(always)]
     fn fill_slot(&self, entry: Stamped<T>) {
-        let tail = self.tail.load(Relaxed);
-        let index = self.index(tail);
-        if let Some(label) = self.labels.get(index) {
+        let ring: &Ring<T> = self;
+        let tail = ring.tail.load(Relaxed);
+        if let Some(label) = ring.label(tail) {
             label.set(entry.item.label());
         }
-        self.slots[index].put(entry);
+        ring.slot(tail).put(entry);
         // Release: pairs with the stealer's load of `tail`, and publishes the slot and the item.
-        self.tail.store(tail + 1, Release);
+        ring.tail.store(tail + 1, Release);
     }
 
     #[inline(always)]
     pub(super) fn pop(&self) -> Option<Stamped<T>> {
+        let ring: &Ring<T> = self;
         loop {
             // Relaxed: the producer wrote the slots itself, and the swap checks `head`.
-            let head = self.head.load(Relaxed);
-            if head == self.tail.load(Relaxed) {
-                if self.overflowed.load(Relaxed) == 0 {
+            let head = ring.head.load(Relaxed);
+            if head == ring.tail.load(Relaxed) {
+                if ring.overflowed.load(Relaxed) == 0 {
                     return None;
                 }
-                self.with_overflow(|overflow| {
-                    let entries = (0..self.free_slots()).map_while(|_| overflow.pop());
-                    entries.for_each(|entry| self.fill_slot(entry));
-                });
+                self.refill();
                 continue;
             }
-            let raw = self.slots[self.index(head)].read();
-            if !self.is_stealable {
-                self.head.store(head + 1, Relaxed);
-            } else if (self.head.compare_exchange(head, head + 1, AcqRel, Relaxed)).is_err() {
+            let (raw, stamp) = ring.slot(head).read();
+            if !ring.is_stealable {
+                ring.head.store(head + 1, Relaxed);
+            } else if (ring.head.compare_exchange(head, head + 1, AcqRel, Relaxed)).is_err() {
                 continue;
             }
-            // SAFETY: moving `head` past the slot took it out of the queue.
-            return unsafe { claim(raw) };
+            // SAFETY: the slot was filled, and moving `head` past it took it out of the queue.
+            let item = unsafe { T::from_raw(NonNull::new_unchecked(raw)) };
+            return Some(Stamped { item, stamp });
         }
+    }
+
+    #[inline(never)]
+    fn refill(&self) {
+        self.with_overflow(|overflow| {
+            let entries = (0..self.free_slots()).map_while(|_| overflow.pop());
+            entries.for_each(|entry| self.fill_slot(entry));
+        });
     }
 }
 

@@ -26,7 +26,7 @@ const NOMINAL_POLL: u64 = 10_000;
 /// Where [`RunQueue::push`] is to put an item.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Place {
-    /// Woken by the running task. If there are stealers it runs next, while the message is cached.
+    /// Woken by the running task, in a queue with stealers. It runs next, while the message is cached.
     Next,
     In(Lane),
     /// In the backlog. With no stealers, that means behind the injector's items too.
@@ -49,8 +49,10 @@ pub(crate) struct RunQueue<T: Thin> {
     /// What is left of the [`GRACE`].
     grace: Cell<u8>,
     clock: PollClock,
-    /// If the item being polled is from a backlog: its stamp, and the last stamp before its poll.
-    from_backlog: Cell<Option<(Stamp, Stamp)>>,
+    /// Whether the item being polled is from a backlog.
+    is_from_backlog: Cell<bool>,
+    /// If so, its stamp, and the last stamp before its poll.
+    stamps: Cell<(Stamp, Stamp)>,
     /// The last pick's turn, if other priorities had work.
     turn: Cell<Option<Turn>>,
     /// When other priorities last ran out of work.
@@ -86,7 +88,8 @@ impl<T: Thin> RunQueue<T> {
             backlog_polls: Cell::new(0),
             grace: Cell::new(0),
             clock: PollClock::default(),
-            from_backlog: Cell::new(None),
+            is_from_backlog: Cell::new(false),
+            stamps: Cell::new((0, 0)),
             turn: Cell::new(None),
             uncontested_since: Cell::new(0),
         }
@@ -147,15 +150,12 @@ impl<T: Thin> RunQueue<T> {
             ),
         };
         if !stays || item.priority() != Priority::Normal || self.is_shuffled.get() {
-            self.stealer
-                .overflows
-                .add(u64::from(!stays && self.is_stealable));
-            self.push_to(lane, item);
+            self.push_to_injector(lane, item, !stays && self.is_stealable);
             return true;
         }
         let stamp = self.stamper.next(lane);
         let mut entry = Stamped { item, stamp };
-        if place == Place::Next && self.is_stealable {
+        if place == Place::Next {
             let displaced = self.stealer.next.take();
             self.stealer.next.put(entry);
             let Some(displaced) = displaced else {
@@ -175,7 +175,8 @@ impl<T: Thin> RunQueue<T> {
     }
 
     #[inline(never)]
-    fn push_to(&self, lane: Lane, item: T) {
+    fn push_to_injector(&self, lane: Lane, item: T, has_overflowed: bool) {
+        self.stealer.overflows.add(has_overflowed.into());
         match self.injector.push_at(lane, item, self.stamper.last()) {
             Ok(stamp) => self.set_time(stamp),
             // The owner is about to shut down, and drops it then.
@@ -220,25 +221,30 @@ impl<T: Thin> RunQueue<T> {
         stolen
     }
 
+    #[inline(always)]
+    fn is_contested(&self) -> bool {
+        self.injector.level(Priority::High).len() | self.injector.level(Priority::Low).len() > 0
+    }
+
+    /// Whether [`Self::pick`] would only call `normal`.
+    #[inline(always)]
+    pub(crate) fn is_all_normal(&self) -> bool {
+        !self.is_contested() && self.turn.get().is_none()
+    }
+
     /// Chooses what to poll. `normal` finds that among normal items, by the methods below.
     #[inline(always)]
     pub(crate) fn pick<P: From<T>>(&self, normal: impl Fn() -> Option<P>) -> Option<P> {
-        let others =
-            self.injector.level(Priority::High).len() | self.injector.level(Priority::Low).len();
-        if others == 0 && self.turn.get().is_none() {
+        if self.is_all_normal() {
             normal()
         } else {
-            self.pick_by_priority(&normal, others > 0)
+            self.pick_by_priority(&normal)
         }
     }
 
     #[inline(never)]
-    fn pick_by_priority<P: From<T>>(
-        &self,
-        normal: &dyn Fn() -> Option<P>,
-        is_contested: bool,
-    ) -> Option<P> {
-        if !is_contested {
+    fn pick_by_priority<P: From<T>>(&self, normal: &dyn Fn() -> Option<P>) -> Option<P> {
+        if !self.is_contested() {
             self.uncontested_since.set(real_now_or_later());
             self.turn.set(None);
             return normal();
@@ -355,7 +361,8 @@ impl<T: Thin> RunQueue<T> {
     fn start_poll(&self, lane: Lane, Stamped { item, stamp }: Stamped<T>) -> T {
         if lane == Lane::Backlog {
             self.stealer.running.set(item.label());
-            self.from_backlog.set(Some((stamp, self.stamper.last())));
+            self.is_from_backlog.set(true);
+            self.stamps.set((stamp, self.stamper.last()));
             self.clock.start();
         }
         if stamp % 2 == 1 {
@@ -373,9 +380,9 @@ impl<T: Thin> RunQueue<T> {
     /// Returns the time, if it had to be read.
     #[inline(always)]
     pub(crate) fn finish_poll(&self) -> Option<Tick> {
-        let from_backlog = self.from_backlog.get();
-        if from_backlog.is_some() {
-            self.from_backlog.set(None);
+        let is_from_backlog = self.is_from_backlog.get();
+        if is_from_backlog {
+            self.is_from_backlog.set(false);
             self.stealer.running.set(None);
             self.backlog_polls
                 .set(self.backlog_polls.get().wrapping_add(1));
@@ -386,11 +393,12 @@ impl<T: Thin> RunQueue<T> {
             self.clock.interrupt();
             return None;
         }
-        Some(self.charge(from_backlog))
+        Some(self.charge(is_from_backlog))
     }
 
     #[inline(never)]
-    fn charge(&self, from_backlog: Option<(Stamp, Stamp)>) -> Tick {
+    fn charge(&self, is_from_backlog: bool) -> Tick {
+        let from_backlog = is_from_backlog.then(|| self.stamps.get());
         let took = self
             .clock
             .stop(from_backlog.map_or(Tick::MAX, |(_, last)| last));

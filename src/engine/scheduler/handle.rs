@@ -17,7 +17,7 @@ use crate::engine::local_set::Inbox;
 use crate::engine::random::Seed;
 use crate::engine::sys::sync::Mutex;
 use crate::engine::sys::sync::atomic::{AtomicBool, AtomicUsize};
-use crate::engine::task::{LiveTasks, Runnable, Schedule};
+use crate::engine::task::{LiveTasks, Runnable, Schedule, Waking};
 use crate::engine::waker_set::WakerSet;
 
 #[derive(Clone)]
@@ -110,8 +110,9 @@ pub(crate) enum Job {
 pub(crate) struct NeverWaits;
 
 impl Schedule for NeverWaits {
-    fn schedule(_: Runnable<Self>) {
-        unreachable!("a blocking job is queued from birth, so no wake queues it");
+    fn wake(waking: Waking<'_, Self>) {
+        let task = waking.queue();
+        assert!(task.is_none(), "a blocking job never waits");
     }
 
     fn live_tasks(&self, _: NonZeroU64) -> &LiveTasks {

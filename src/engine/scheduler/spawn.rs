@@ -12,14 +12,18 @@ use super::shared::{SharedRef, Task};
 use super::worker::{Worker, with_worker};
 use crate::engine::blocking::{self, Ticket};
 use crate::engine::queue::Lane;
-use crate::engine::task::{self, Block, Join, LiveTasks, Origin, Schedule};
+use crate::engine::task::{self, Block, Join, LiveTasks, Origin, Schedule, Waking};
 
 impl Schedule for SharedRef {
-    #[inline]
-    fn schedule(task: Task) {
-        if let Err(task) = push_here(task, Worker::push_woken) {
-            wake_from_outside(task);
-        }
+    fn wake(waking: Waking<'_, Self>) {
+        with_worker(|worker| match worker {
+            Some(worker) if worker.serves(waking.scheduler()) => {
+                if let Some(task) = waking.claim() {
+                    worker.push_woken(task);
+                }
+            }
+            _ => wake_from_outside(waking),
+        });
     }
 
     #[inline]
@@ -49,12 +53,12 @@ impl Schedule for SharedRef {
     }
 }
 
-/// Gives the task to this thread's worker, if that belongs to the task's runtime.
+/// Gives a new task to this thread's worker, if that belongs to the task's runtime.
 #[inline(always)]
-fn push_here(task: Task, push: impl FnOnce(&Worker, Task)) -> Result<(), Task> {
+fn push_here(task: Task) -> Result<(), Task> {
     with_worker(|worker| match worker {
         Some(worker) if worker.serves(task.scheduler()) => {
-            push(worker, task);
+            worker.push_spawned(task);
             Ok(())
         }
         _ => Err(task),
@@ -62,7 +66,8 @@ fn push_here(task: Task, push: impl FnOnce(&Worker, Task)) -> Result<(), Task> {
 }
 
 #[inline(never)]
-fn wake_from_outside(task: Task) {
+fn wake_from_outside(waking: Waking<'_, SharedRef>) {
+    let Some(task) = waking.queue() else { return };
     // Once queued, the task may be freed at any moment, and its reference with it.
     let shared = task.scheduler().clone();
     shared.outside.woken.add_shared();
@@ -80,9 +85,8 @@ pub(crate) fn task_home() -> SharedRef {
 }
 
 /// Queues a new task of this thread's runtime. After shutdown it is dropped, and so cancelled.
-#[inline]
 pub(crate) fn start_here(task: Task) {
-    if let Err(task) = push_here(task, Worker::push_spawned) {
+    if let Err(task) = push_here(task) {
         let shared = task.scheduler().clone();
         let _refused = start_from_outside(&shared, task);
     }
@@ -108,8 +112,7 @@ impl SchedulerRef {
 
     /// Queues a new task.
     pub(crate) fn start(&self, task: Task) {
-        let started =
-            push_here(task, Worker::push_spawned).or_else(|task| start_from_outside(self, task));
+        let started = push_here(task).or_else(|task| start_from_outside(self, task));
         started.unwrap_or_else(|task| self.drop_refused(task));
     }
 

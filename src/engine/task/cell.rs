@@ -14,8 +14,8 @@ use super::current::{Step, current, next_id, run_as};
 use super::header::{End, Failure, Header, Name, Prefix, TaskRef, Vtable};
 use super::join::Join;
 use super::live::LiveTasks;
-use super::runnable::Runnable;
-use super::state::{Complete, Suspend};
+use super::runnable::{Runnable, Waking};
+use super::state::{Cause, Complete, Suspend};
 use super::thread_key::{Affinity, AnyThread, ThreadKey};
 use super::waker;
 use crate::engine::contain::{contain, contain_while_unwinding};
@@ -25,8 +25,8 @@ use crate::engine::waiting;
 
 /// What a task needs of whatever runs it.
 pub(crate) trait Schedule: Sized + Send + Sync + 'static {
-    /// Queues a task that was woken.
-    fn schedule(task: Runnable<Self>);
+    /// Finishes a wake, and queues the task if that yields one.
+    fn wake(waking: Waking<'_, Self>);
 
     /// Where task `id` waits between polls. It must be the same list each time.
     fn live_tasks(&self, id: NonZeroU64) -> &LiveTasks;
@@ -99,6 +99,12 @@ where
     }
 }
 
+/// The vtable's `wake`, which is the same for every future.
+unsafe fn wake<S: Schedule>(task: NonNull<Header>, cause: Cause) {
+    // SAFETY: passed on to the caller.
+    S::wake(unsafe { Waking::new(task, cause) });
+}
+
 /// A root span: a parent would stay open for as long as any task spawned inside it.
 #[cfg(feature = "tracing")]
 fn span_of(
@@ -140,7 +146,7 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
         poll: Self::poll,
         cancel: Self::cancel,
         enlist: Self::enlist,
-        schedule: Self::schedule,
+        wake: wake::<S>,
         take_output: Self::take_output,
         free: Self::free,
     };
@@ -180,14 +186,13 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
     #[inline(always)]
     unsafe fn launch(cell: NonNull<Self>) -> (Runnable<S>, Join<F::Output>) {
         let task = cell.cast::<Header>();
-        // SAFETY: a new task is queued, and counts the two references that are returned. Nobody
-        // else knows it yet, so this thread is as good as its claimant.
+        // SAFETY: a new task is claimed, and counts the two references that are returned.
         unsafe {
             if task.as_ref().name.is_some() {
                 // The task list can learn a name only from the task itself.
                 Self::enlist(task);
             }
-            (Runnable::queued(task), Join::adopt(TaskRef::adopt(task)))
+            (Runnable::unpolled(task), Join::adopt(TaskRef::adopt(task)))
         }
     }
 
@@ -224,19 +229,17 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
     /// The caller has the claim and a reference. Returns false if the list has refused the task.
     #[inline]
     unsafe fn enlist(task: NonNull<Header>) -> bool {
-        // SAFETY: the flag is the claimant's, and keeps the task from entering twice. It is set
-        // first, because closing the list may claim a new task as soon as that is in it.
+        // SAFETY: the flag is the claimant's, and keeps the task from entering twice.
         unsafe {
             let header = task.as_ref();
             if header.has_enlisted.with(|flag| *flag) {
                 return true;
             }
-            header.has_enlisted.with_mut(|flag| *flag = true);
             header.state.add_reference();
             let inserted = Self::at(task).live_tasks().insert(TaskRef::adopt(task));
-            if inserted.is_err() {
-                header.has_enlisted.with_mut(|flag| *flag = false);
-            }
+            header
+                .has_enlisted
+                .with_mut(|flag| *flag = inserted.is_ok());
             inserted.is_ok()
         }
     }
@@ -257,8 +260,7 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
             }))
         };
         // SAFETY: the caller has the claim and a reference, and the panic is caught.
-        let (polled, step) = unsafe { run_as(task, Step::Polling, poll) };
-        let has_yielded = step == Step::Yielding;
+        let (polled, has_yielded) = unsafe { run_as(task, Step::Polling, poll) };
         let output = match polled {
             Ok(Poll::Ready(output)) => Ok(output),
             Err(payload) => Err(Failure::Panicked(payload)),
@@ -346,11 +348,6 @@ impl<F: Future + 'static, S: Schedule, A: Affinity> Cell<F, S, A> {
             // SAFETY: those were the last references, so the output has been taken or dropped.
             unsafe { Self::free(task) };
         }
-    }
-
-    unsafe fn schedule(task: NonNull<Header>) {
-        // SAFETY: the caller hands over a queued task's reference, and its scheduler is an `S`.
-        S::schedule(unsafe { Runnable::queued(task) });
     }
 
     unsafe fn take_output(task: NonNull<Header>, to: *mut ()) {

@@ -18,16 +18,37 @@ const BLOCK: u64 = 1 << 10;
 /// What this thread is doing with the task that it runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Step {
-    Polling,
+    Polling = 0,
     /// Polling, and the task has called `wake_by_ref` on itself.
-    Yielding,
+    Yielding = 1,
     /// Dropping its future or its output.
-    Dropping,
+    Dropping = 2,
+}
+
+/// The address of a task, or null, with a [`Step`] in the bits that its alignment leaves free.
+#[derive(Clone, Copy)]
+struct Running(*const Header);
+
+impl Running {
+    #[inline]
+    fn task(self) -> Option<NonNull<Header>> {
+        NonNull::new(self.0.map_addr(|address| address & !3).cast_mut())
+    }
+
+    #[inline]
+    fn is(self, step: Step) -> bool {
+        self.0.addr() & step as usize != 0
+    }
+
+    #[inline]
+    fn with(self, step: Step) -> Self {
+        Self(self.0.map_addr(|address| address | step as usize))
+    }
 }
 
 thread_local! {
     /// It names a task only within [`run_as`], so that task is alive.
-    static RUNNING: Cell<(Option<NonNull<Header>>, Step)> = const { Cell::new((None, Step::Polling)) };
+    static RUNNING: Cell<Running> = const { Cell::new(Running(std::ptr::null())) };
 }
 
 #[inline]
@@ -49,7 +70,7 @@ pub(super) fn next_id() -> NonZeroU64 {
 #[inline]
 pub(super) fn current() -> Option<Identity> {
     // SAFETY: the task is alive.
-    (RUNNING.with(Cell::get).0).map(|task| unsafe { task.as_ref() }.label.identity)
+    (RUNNING.with(Cell::get).task()).map(|task| unsafe { task.as_ref() }.label.identity)
 }
 
 pub(crate) fn current_id() -> Option<NonZeroU64> {
@@ -58,18 +79,18 @@ pub(crate) fn current_id() -> Option<NonZeroU64> {
 
 /// Whether this thread is in a destructor of a task's future or output.
 pub(crate) fn is_dropping() -> bool {
-    RUNNING.with(Cell::get).1 == Step::Dropping
+    RUNNING.with(Cell::get).is(Step::Dropping)
 }
 
 /// Puts the task that this thread is polling in its list of live tasks, ahead of its first wait.
 pub(crate) fn enlist_current() {
-    if let (Some(task), Step::Polling | Step::Yielding) = RUNNING.with(Cell::get) {
+    if let Some(task) = RUNNING.with(Cell::get).task().filter(|_| !is_dropping()) {
         // SAFETY: the poll beneath this call has the claim and a reference.
         unsafe { (task.as_ref().vtable.enlist)(task) };
     }
 }
 
-/// Runs `work` as `task`. Also returns the step that it ended in.
+/// Runs `work` as `task`. Also returns whether the task has woken itself.
 ///
 /// # Safety
 ///
@@ -79,19 +100,21 @@ pub(super) unsafe fn run_as<R>(
     task: NonNull<Header>,
     step: Step,
     work: impl FnOnce() -> R,
-) -> (R, Step) {
-    let outer = RUNNING.with(|running| running.replace((Some(task), step)));
+) -> (R, bool) {
+    let outer = RUNNING.with(|running| running.replace(Running(task.as_ptr()).with(step)));
     let result = work();
-    (result, RUNNING.with(|running| running.replace(outer)).1)
+    let inner = RUNNING.with(|running| running.replace(outer));
+    (result, inner.is(Step::Yielding))
 }
 
 /// Records a wake of `task` if this thread is polling it, which needs no atomic instruction.
 #[inline]
-pub(super) fn wake_if_polling(task: NonNull<Header>) -> bool {
+pub(super) fn wake_if_polling(task: *const ()) -> bool {
     RUNNING.with(|running| {
-        let is_polling = running.get().0 == Some(task) && running.get().1 != Step::Dropping;
+        let yielding = running.get().with(Step::Yielding);
+        let is_polling = yielding.0 == Running(task.cast()).with(Step::Yielding).0;
         if is_polling {
-            running.set((Some(task), Step::Yielding));
+            running.set(yielding);
         }
         is_polling
     })

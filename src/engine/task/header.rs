@@ -12,8 +12,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::state::State;
+use super::state::{Cause, State};
 use crate::engine::label::{Label, LineCell};
+use crate::engine::queue::Lane;
 use crate::engine::sys::WakerSlot;
 use crate::engine::sys::sync::UnsafeCell;
 use crate::engine::waiting::{Note, Wait};
@@ -85,6 +86,17 @@ pub(crate) enum End {
     Woken,
 }
 
+impl End {
+    /// Where a task goes that is to be polled again.
+    #[inline]
+    pub(crate) fn lane(self) -> Lane {
+        match self {
+            Self::Yielded => Lane::Backlog,
+            _ => Lane::Woken,
+        }
+    }
+}
+
 pub(super) struct Vtable {
     /// The caller has the claim and a reference, and keeps both only if the task yields or is woken.
     pub(super) poll: unsafe fn(NonNull<Header>) -> End,
@@ -92,8 +104,8 @@ pub(super) struct Vtable {
     pub(super) cancel: unsafe fn(NonNull<Header>),
     /// The caller has the claim and a reference, and keeps both.
     pub(super) enlist: unsafe fn(NonNull<Header>) -> bool,
-    /// The caller gives up the reference of a task that it has just made queued.
-    pub(super) schedule: unsafe fn(NonNull<Header>),
+    /// The caller holds a reference, which it gives up for [`Cause::Wake`].
+    pub(super) wake: unsafe fn(NonNull<Header>, Cause),
     /// The caller owns the output, which moves to a `Result<Output, Failure>` at the address given.
     pub(super) take_output: unsafe fn(NonNull<Header>, *mut ()),
     /// The caller gives up the last reference to a task whose output is gone.
@@ -183,10 +195,8 @@ impl TaskRef {
 
     /// Has the task's scheduler cancel it.
     pub(crate) fn abort(&self) {
-        if self.header().state.abort() {
-            // SAFETY: `State::abort` queued the task and added a reference for that.
-            unsafe { (self.header().vtable.schedule)(self.0) }
-        }
+        // SAFETY: we hold a reference.
+        unsafe { (self.header().vtable.wake)(self.0, Cause::Abort) }
     }
 
     /// Cancels the task on this thread, or has its claimant do so.

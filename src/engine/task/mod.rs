@@ -23,6 +23,6 @@ pub(crate) use current::{current_id, enlist_current, is_dropping};
 pub(crate) use header::{End, Failure, Name, Record, Status, TaskRef};
 pub(crate) use join::Join;
 pub(crate) use live::LiveTasks;
-pub(crate) use runnable::{Ran, Runnable};
+pub(crate) use runnable::{Ran, Runnable, Waking};
 pub(crate) use thread_key::ThreadKey;
-pub(crate) use waker::is_task_waker;
+pub(crate) use waker::{is_task_waker, wake_own_task};

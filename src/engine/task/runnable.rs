@@ -7,19 +7,22 @@ use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
 use super::header::{End, Header, Name, Prefix, TaskRef};
-use super::state::Claim;
+use super::state::{Cause, Claim, Wake};
 use crate::engine::label::{Label, Priority};
 use crate::engine::queue::{Item, Thin};
 
 /// The right to poll a task once.
 ///
-/// Dropping it instead leaves the task to be cancelled by its list of live tasks, or cancels it at
-/// once if no list can. So a closed queue need only drop what it is given.
+/// Dropping it instead cancels the task if it has the claim, and otherwise leaves that to the task's
+/// list of live tasks. So a closed queue need only drop what it is given.
 pub(crate) struct Runnable<S> {
-    /// The low bit is set if the task is still claimed, as it is after a yield.
+    /// With [`UNCLAIMED`] or [`UNPOLLED`] in the bits that its alignment leaves free.
     tagged: NonNull<Header>,
     scheduler: PhantomData<S>,
 }
+
+const UNCLAIMED: usize = 1;
+const UNPOLLED: usize = 2;
 
 // SAFETY: the task's `Affinity` makes it safe for any thread to hold, and `S` is `Send` and `Sync`.
 unsafe impl<S: Send + Sync> Send for Runnable<S> {}
@@ -30,24 +33,32 @@ pub(crate) type Ran<S> = (End, Option<Runnable<S>>);
 impl<S> Runnable<S> {
     /// # Safety
     ///
-    /// The caller gives up the reference of a queued task whose scheduler is an `S`.
+    /// The caller gives up the claim and a reference of a new task, whose scheduler is an `S`.
     #[inline]
-    pub(super) unsafe fn queued(task: NonNull<Header>) -> Self {
+    pub(super) unsafe fn unpolled(task: NonNull<Header>) -> Self {
+        // SAFETY: passed on to the caller.
+        unsafe { Self::tagged(task, UNPOLLED) }
+    }
+
+    /// The caller gives up a reference of a task whose scheduler is an `S`, and the claim unless `tag`
+    /// says otherwise.
+    #[inline]
+    unsafe fn tagged(task: NonNull<Header>, tag: usize) -> Self {
         Self {
-            tagged: task,
+            tagged: task.map_addr(|address| address | tag),
             scheduler: PhantomData,
         }
     }
 
     #[inline]
-    fn is_claimed(&self) -> bool {
-        self.tagged.addr().get() & 1 != 0
+    fn is(&self, tag: usize) -> bool {
+        self.tagged.addr().get() & tag != 0
     }
 
     #[inline]
     fn task(&self) -> NonNull<Header> {
-        // SAFETY: a header's address is even and not zero.
-        unsafe { NonNull::new_unchecked(self.tagged.as_ptr().map_addr(|address| address & !1)) }
+        // SAFETY: a header's address is a multiple of four, and not zero.
+        unsafe { NonNull::new_unchecked(self.tagged.as_ptr().map_addr(|address| address & !3)) }
     }
 
     #[inline]
@@ -72,17 +83,17 @@ impl<S> Runnable<S> {
         let this = ManuallyDrop::new(self);
         let (task, header) = (this.task(), this.header());
         let vtable = header.vtable;
-        let claim = if this.is_claimed() {
-            header.state.resume()
-        } else {
+        let claim = if this.is(UNCLAIMED) {
             header.state.claim()
+        } else {
+            header.state.resume()
         };
         // SAFETY: our reference goes to the one call that the claim allows.
         unsafe {
             match claim {
                 Claim::Poll => {
                     let end = (vtable.poll)(task);
-                    let still_claimed = || Self::queued(task.map_addr(|address| address | 1));
+                    let still_claimed = || Self::tagged(task, 0);
                     (
                         end,
                         matches!(end, End::Yielded | End::Woken).then(still_claimed),
@@ -106,7 +117,7 @@ impl<S> Drop for Runnable<S> {
     #[inline(always)]
     fn drop(&mut self) {
         // SAFETY: this is the last use of the task, and the copy is never dropped.
-        Self::abandon(ManuallyDrop::new(unsafe { Self::queued(self.tagged) }));
+        Self::abandon(ManuallyDrop::new(unsafe { Self::tagged(self.tagged, 0) }));
     }
 }
 
@@ -114,17 +125,67 @@ impl<S> Runnable<S> {
     #[cold]
     fn abandon(this: ManuallyDrop<Self>) {
         let (task, header) = (this.task(), this.header());
-        // A listed task is left to its list, because this may be any thread, inside any waker.
-        let cancel =
-            this.is_claimed() || (!header.state.is_listed() && header.state.claim_to_cancel());
         // SAFETY: we give up our reference, and the claim if we have it.
         unsafe {
-            if cancel {
-                (header.vtable.cancel)(task);
-            } else {
+            if this.is(UNCLAIMED) {
                 drop(TaskRef::adopt(task));
+            } else {
+                (header.vtable.cancel)(task);
             }
         }
+    }
+}
+
+/// A wake that has yet to change the task's state. Its scheduler chooses how.
+pub(crate) struct Waking<'a, S> {
+    task: NonNull<Header>,
+    cause: Cause,
+    scheduler: PhantomData<&'a S>,
+}
+
+impl<S> Waking<'_, S> {
+    /// # Safety
+    ///
+    /// The task's scheduler is an `S`. The caller holds a reference for as long as this lasts, and gives
+    /// it up as `cause` says.
+    #[inline]
+    pub(super) unsafe fn new(task: NonNull<Header>, cause: Cause) -> Self {
+        Self {
+            task,
+            cause,
+            scheduler: PhantomData,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn scheduler(&self) -> &S {
+        // SAFETY: the waker holds a reference to a task that starts with a `Prefix<S>`.
+        unsafe { &self.task.cast::<Prefix<S>>().as_ref().scheduler }
+    }
+
+    /// The task, if it was waiting, for a queue that may refuse it.
+    #[inline]
+    pub(crate) fn queue(self) -> Option<Runnable<S>> {
+        self.finish(UNCLAIMED)
+    }
+
+    /// The task, if it was waiting, for a queue that takes everything. It then starts for less.
+    #[inline]
+    pub(crate) fn claim(self) -> Option<Runnable<S>> {
+        self.finish(0)
+    }
+
+    #[inline(always)]
+    fn finish(self, tag: usize) -> Option<Runnable<S>> {
+        // SAFETY: the waker holds a reference until `State::wake` says what has become of it.
+        unsafe {
+            match (self.task.as_ref().state).wake(self.cause, tag != UNCLAIMED) {
+                Wake::Schedule => return Some(Runnable::tagged(self.task, tag)),
+                Wake::Free => (self.task.as_ref().vtable.free)(self.task),
+                Wake::Nothing => {}
+            }
+        }
+        None
     }
 }
 
@@ -134,10 +195,10 @@ impl<S> Item for Runnable<S> {
         self.header().label.identity.priority()
     }
 
-    /// A task that is still claimed has been pending, and so is in its list.
+    /// Any other has been pending, and so is in its list.
     #[inline]
     fn label(&self) -> Option<Label> {
-        (!self.is_claimed()).then(|| self.header().label)
+        self.is(UNPOLLED).then(|| self.header().label)
     }
 }
 

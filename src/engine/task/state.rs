@@ -1,7 +1,7 @@
 //! A task's state word.
 //!
 //! ```text
-//! | references | LISTED | JOIN_WAKER | JOINABLE | CANCELLED | COMPLETE | CLAIMED | WOKEN |
+//! | references | JOIN_WAKER | JOINABLE | CANCELLED | COMPLETE | CLAIMED | WOKEN |
 //! ```
 //!
 //! | phase    | bits              | the future or output belongs to                       |
@@ -10,6 +10,10 @@
 //! | queued   | WOKEN             | nobody; whoever claims it                             |
 //! | claimed  | CLAIMED (+ WOKEN) | the claimant, who polls again if WOKEN was set        |
 //! | complete | COMPLETE          | the join handle if JOINABLE was set, else the claimant |
+//!
+//! A `Runnable` nearly always carries the claim, so that a poll starts with no atomic instruction.
+//! Only one that a closed queue may refuse does not: dropping a claim cancels the task, which must
+//! not happen inside a waker.
 //!
 //! The join waker's slot is the join handle's while JOIN_WAKER is clear. While it is set, the slot
 //! is full and read-only, and whoever sets COMPLETE takes the waker.
@@ -30,9 +34,7 @@ const COMPLETE: usize = 1 << 2;
 const CANCELLED: usize = 1 << 3;
 const JOINABLE: usize = 1 << 4;
 const JOIN_WAKER: usize = 1 << 5;
-/// The task has waited in a list of live tasks, whose owner will cancel it at shutdown.
-const LISTED: usize = 1 << 6;
-const REFERENCE: usize = 1 << 7;
+const REFERENCE: usize = 1 << 6;
 
 pub(super) struct State(AtomicUsize);
 
@@ -54,9 +56,19 @@ pub(super) enum Suspend {
     Cancel,
 }
 
-/// What a waker that gave up its reference does next.
+/// Why a task is to run again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cause {
+    /// A waker, which gives up its reference.
+    Wake,
+    WakeByRef,
+    /// Its next claimant cancels it.
+    Abort,
+}
+
+/// What a waker does next.
 pub(super) enum Wake {
-    /// Its reference is now a `Runnable`.
+    /// It has a reference for a `Runnable`.
     Schedule,
     Free,
     Nothing,
@@ -79,10 +91,10 @@ pub(super) enum Detach {
 }
 
 impl State {
-    /// Queued, with a `Runnable` and a join handle.
+    /// Claimed, with a `Runnable` and a join handle.
     #[inline]
     pub(super) fn new() -> Self {
-        Self(AtomicUsize::new(WOKEN | JOINABLE | (2 * REFERENCE)))
+        Self(AtomicUsize::new(CLAIMED | JOINABLE | (2 * REFERENCE)))
     }
 
     /// Applies `step` until it sticks. A step that gives no new word only reads.
@@ -108,10 +120,6 @@ impl State {
         is_waiting(self.0.load(Acquire))
     }
 
-    pub(super) fn is_listed(&self) -> bool {
-        self.0.load(Acquire) & LISTED != 0
-    }
-
     #[inline]
     pub(super) fn add_reference(&self) {
         // Relaxed: the caller's own reference keeps the task alive.
@@ -126,39 +134,21 @@ impl State {
             || self.0.fetch_sub(count * REFERENCE, AcqRel) / REFERENCE == count
     }
 
+    /// If the task is waiting, queues it or `claims` it.
     #[inline]
-    pub(super) fn wake(&self) -> Wake {
+    pub(super) fn wake(&self, cause: Cause, claims: bool) -> Wake {
+        let cancelled = if cause == Cause::Abort { CANCELLED } else { 0 };
+        let given_up = if cause == Cause::Wake { REFERENCE } else { 0 };
         self.update(|word| {
             if is_waiting(word) {
-                (Some(word | WOKEN), Wake::Schedule)
-            } else if word / REFERENCE == 1 {
+                // No check for overflow: a task is queued only once at a time.
+                let next = word | cancelled | if claims { CLAIMED } else { WOKEN };
+                (Some(next + REFERENCE - given_up), Wake::Schedule)
+            } else if word < REFERENCE + given_up {
                 (None, Wake::Free)
             } else {
-                (Some((word | WOKEN) - REFERENCE), Wake::Nothing)
+                (Some((word | cancelled | WOKEN) - given_up), Wake::Nothing)
             }
-        })
-    }
-
-    /// Returns true if the caller must schedule the task, with a reference added for that.
-    #[inline]
-    pub(super) fn wake_by_ref(&self) -> bool {
-        self.wake_with(WOKEN)
-    }
-
-    /// Like [`Self::wake_by_ref`], but the next claimant cancels the task.
-    pub(super) fn abort(&self) -> bool {
-        self.wake_with(WOKEN | CANCELLED)
-    }
-
-    #[inline]
-    fn wake_with(&self, bits: usize) -> bool {
-        self.update(|word| {
-            // No check for overflow: a task is queued only once at a time.
-            let schedule = is_waiting(word);
-            (
-                Some((word | bits) + usize::from(schedule) * REFERENCE),
-                schedule,
-            )
         })
     }
 
@@ -170,7 +160,7 @@ impl State {
         })
     }
 
-    /// Starts another poll under a claim that was kept. A wake that this misses stays recorded.
+    /// Starts a poll under a claim that the caller has. A wake that this misses stays recorded.
     #[inline]
     pub(super) fn resume(&self) -> Claim {
         self.update(|word| {
@@ -199,10 +189,7 @@ impl State {
             } else if woke_itself || word & WOKEN != 0 {
                 (None, Suspend::Requeue)
             } else {
-                (
-                    Some((word & !CLAIMED | LISTED) - REFERENCE),
-                    Suspend::Waiting,
-                )
+                (Some((word & !CLAIMED) - REFERENCE), Suspend::Waiting)
             }
         })
     }

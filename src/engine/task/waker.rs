@@ -8,7 +8,7 @@ use std::task::{RawWaker, RawWakerVTable, Waker};
 
 use super::current::wake_if_polling;
 use super::header::{Header, TaskRef};
-use super::state::Wake;
+use super::state::Cause;
 
 /// One static for all tasks, so that `Waker::will_wake` recognises a clone.
 static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, release);
@@ -28,6 +28,12 @@ pub(crate) fn is_task_waker(waker: &Waker) -> bool {
     std::ptr::eq(waker.vtable(), &VTABLE)
 }
 
+/// Does what `wake_by_ref` would if `waker` is that of the task being polled, or else returns false.
+#[inline]
+pub(crate) fn wake_own_task(waker: &Waker) -> bool {
+    is_task_waker(waker) && wake_if_polling(waker.data())
+}
+
 /// `data` is the pointer of a waker that is alive, as it is in each of the four functions below.
 unsafe fn task_of(data: *const ()) -> NonNull<Header> {
     // SAFETY: a waker is made only from a task's pointer.
@@ -41,24 +47,19 @@ unsafe fn clone(data: *const ()) -> RawWaker {
 }
 
 unsafe fn wake(data: *const ()) {
-    // SAFETY: the waker holds a reference, which it gives up as `State::wake` says.
+    // SAFETY: the waker gives up its reference.
     unsafe {
         let task = task_of(data);
-        match task.as_ref().state.wake() {
-            Wake::Schedule => (task.as_ref().vtable.schedule)(task),
-            Wake::Free => (task.as_ref().vtable.free)(task),
-            Wake::Nothing => {}
-        }
+        (task.as_ref().vtable.wake)(task, Cause::Wake);
     }
 }
 
 unsafe fn wake_by_ref(data: *const ()) {
-    // SAFETY: the waker holds a reference, and `State::wake_by_ref` adds the one that is queued.
-    unsafe {
-        let task = task_of(data);
-        let header = task.as_ref();
-        if !wake_if_polling(task) && header.state.wake_by_ref() {
-            (header.vtable.schedule)(task);
+    if !wake_if_polling(data) {
+        // SAFETY: the waker holds a reference.
+        unsafe {
+            let task = task_of(data);
+            (task.as_ref().vtable.wake)(task, Cause::WakeByRef);
         }
     }
 }

@@ -15,7 +15,7 @@ use super::entry::{Entry, Linked};
 use super::estimate::{real_now_or_later, real_now_or_much_later};
 use super::lease::WheelRef;
 use super::wheel::{Refusal, Wheel, slack_for};
-use crate::engine::waiting;
+use crate::engine::budget;
 
 /// A timer at least this long may start from an estimate of the present.
 const ESTIMATED: Duration = Duration::from_millis(5);
@@ -151,7 +151,7 @@ impl Timer {
     fn arm(&mut self, waker: &Waker, overdue: Overdue) -> Poll<Result<(), ShutDown>> {
         if self.phase == Phase::Yielding {
             self.phase = Phase::Idle;
-            waiting::give_way(waker);
+            budget::give_way(waker);
             return Poll::Pending;
         }
         if self.has_passed() && (overdue == Overdue::IsReady || self.look_at_io()) {

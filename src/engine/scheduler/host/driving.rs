@@ -10,11 +10,11 @@
 use std::rc::Rc;
 use std::time::Duration;
 
+use crate::engine::budget;
 use crate::engine::random::Seed;
 use crate::engine::scheduler::handle::{SchedulerRef, Unmanned};
 use crate::engine::scheduler::worker::{Installed, Worker, replace_installed};
 use crate::engine::timer::{NEVER, real_now};
-use crate::engine::waiting;
 
 /// How soon to come back when the runtime cannot tell.
 pub(super) const RETRY: Duration = Duration::from_millis(1);
@@ -41,7 +41,7 @@ impl<'a> Driving<'a> {
         }
         seed.iter_mut().for_each(Seed::swap_with_thread);
         // What this thread did earlier must not change a seeded run.
-        waiting::take_gave_way();
+        budget::take_gave_way();
         worker.set_root(root);
         Self {
             scheduler,

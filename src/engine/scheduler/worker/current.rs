@@ -9,7 +9,6 @@ use std::rc::Rc;
 
 use super::worker::{Stop, Worker};
 use crate::engine::budget;
-use crate::engine::queue::Lane;
 use crate::engine::scheduler::shared::{Shared, SharedRef};
 use crate::engine::sys::sync::thread_local;
 use crate::engine::task::{End, Ran};
@@ -32,12 +31,17 @@ pub(crate) fn install(worker: Worker) {
     replace_installed(Some(Rc::new(worker)));
 }
 
+#[inline(always)]
+fn installed() -> Option<Installed> {
+    let worker = replace_installed(None);
+    std::mem::forget(replace_installed(worker.clone()));
+    worker
+}
+
 /// Lends the worker that this thread runs.
 #[inline(always)]
 pub(crate) fn with_worker<R>(act: impl FnOnce(Option<&Worker>) -> R) -> R {
-    let worker = replace_installed(None);
-    std::mem::forget(replace_installed(worker.clone()));
-    act(worker.as_deref())
+    act(installed().as_deref())
 }
 
 /// Lends the worker that this thread is known to run.
@@ -54,25 +58,26 @@ pub(crate) fn worker_index() -> Option<usize> {
 ///
 /// The caller is in a budget scope.
 pub(crate) fn run_tasks(shared: &Shared, mut goes_on: impl FnMut() -> bool) -> Stop {
-    let mut next = on_worker(Worker::next_task);
     loop {
-        let task = match next {
+        let mut task = match on_worker(Worker::next_task) {
             Ok(task) => task,
             Err(stop) => return stop,
         };
-        budget::refill();
-        let ran = task.run();
-        next = with_worker(|worker| {
-            let Some(worker) = worker else {
-                return Err(after_hand_over(shared, ran));
+        loop {
+            budget::refill();
+            let ran = task.run();
+            let Some(worker) = installed() else {
+                return after_hand_over(shared, ran);
             };
-            worker.after_poll(ran)?;
-            if goes_on() {
-                worker.next_task()
-            } else {
-                Err(Stop::Idle)
+            match worker.after_poll(ran) {
+                Ok(()) if goes_on() => {}
+                stopped => return stopped.err().unwrap_or(Stop::Idle),
             }
-        });
+            let Some(next) = worker.next_in_line() else {
+                break;
+            };
+            task = next;
+        }
     }
 }
 
@@ -81,11 +86,6 @@ fn after_hand_over(shared: &Shared, (end, task): Ran<SharedRef>) -> Stop {
     if end == End::Finished {
         shared.outside.finished.add_shared();
     }
-    let lane = if end == End::Yielded {
-        Lane::Backlog
-    } else {
-        Lane::Woken
-    };
-    let _refused = task.map(|task| shared.inject(lane, task));
+    let _refused = task.map(|task| shared.inject(end.lane(), task));
     Stop::HandedOver
 }

@@ -42,6 +42,11 @@ impl Search {
         }
     }
 
+    #[inline]
+    pub(super) fn is_on(&self) -> bool {
+        self.is_searching.get()
+    }
+
     /// Queues this worker's share of what other threads have woken or spawned.
     #[inline]
     pub(super) fn admit(&self, shared: &Shared, queue: &RunQueue<Task>) {

@@ -9,6 +9,7 @@ use super::events::Events;
 use super::root::Root;
 use super::round::Round;
 use super::search::Search;
+use crate::engine::budget;
 use crate::engine::queue::{Lane, Place, RunQueue};
 use crate::engine::scheduler::paused::{self, Advance};
 use crate::engine::scheduler::rescue::TimedPoll;
@@ -17,7 +18,6 @@ use crate::engine::scheduler::sleep::{Need, Parked};
 use crate::engine::scheduler::stats::WorkerStats;
 use crate::engine::task::{BlockCache, End, Ran};
 use crate::engine::timer::{Tick, real_now};
-use crate::engine::{budget, waiting};
 
 pub(crate) struct Worker {
     shared: SharedRef,
@@ -117,10 +117,10 @@ impl Worker {
 
     #[inline]
     pub(crate) fn push_woken(&self, task: Task) {
-        if self.events.is_delivering() {
+        if !self.has_peers || self.events.is_delivering() {
             // Maintenance decides whether these are worth sharing.
             self.push(Place::In(Lane::Woken), task);
-        } else if self.push(Place::Next, task) && self.has_peers {
+        } else if self.push(Place::Next, task) {
             self.shared.sleep.notify(Need::Share);
         }
     }
@@ -131,12 +131,20 @@ impl Worker {
         self.queue.push(place, task)
     }
 
+    /// What [`Self::next_task`] would give, if that is simply the head of the queue.
     #[inline(always)]
+    pub(super) fn next_in_line(&self) -> Option<Task> {
+        let is_unusual =
+            self.times_polls | self.is_rescuing.get() | self.root.is_woken() | self.search.is_on();
+        if is_unusual || !self.queue.is_all_normal() {
+            return None;
+        }
+        self.queue.pop()
+    }
+
+    #[inline(never)]
     pub(super) fn next_task(&self) -> Result<Task, Stop> {
-        let picked = self.queue.pick(
-            #[inline(always)]
-            || self.pick_normal(),
-        );
+        let picked = self.queue.pick(|| self.pick_normal());
         let Picked(task) = picked.ok_or(Stop::Idle)?;
         self.search.stop(&self.shared);
         let task = task.ok_or(Stop::RootsTurn)?;
@@ -146,7 +154,6 @@ impl Worker {
         Ok(task)
     }
 
-    #[inline(always)]
     fn pick_normal(&self) -> Option<Picked> {
         if self.root.is_next(&self.queue) {
             return Some(Picked(None));
@@ -194,14 +201,24 @@ impl Worker {
             self.stop_timing();
         }
         let Some(task) = task else {
-            self.stats.finished.add((end == End::Finished).into());
+            if end == End::Finished {
+                self.stats.finished.add(1);
+            }
             return self.end_poll(false);
         };
-        let place = if end == End::Yielded {
-            self.make_way()
-        } else {
-            Place::In(Lane::Woken)
-        };
+        if end == End::Yielded && self.make_way() {
+            return self.requeue(Place::Last, task);
+        }
+        self.requeue_in_lane(end, task)
+    }
+
+    #[inline(never)]
+    fn requeue_in_lane(&self, end: End, task: Task) -> Result<(), Stop> {
+        self.requeue(Place::In(end.lane()), task)
+    }
+
+    #[inline(always)]
+    fn requeue(&self, place: Place, task: Task) -> Result<(), Stop> {
         // What maintenance finds was due before the task came back, and so goes ahead of it.
         let outcome = self.end_poll(true);
         self.root.hold_place();
@@ -209,10 +226,10 @@ impl Worker {
         outcome
     }
 
-    /// Returns the place for a future that has woken itself.
+    /// For a future that has woken itself. Returns whether it asked to go behind everything.
     #[inline(always)]
-    fn make_way(&self) -> Place {
-        let (gave_way, is_spent) = (waiting::take_gave_way(), !budget::has_budget_remaining());
+    fn make_way(&self) -> bool {
+        let (gave_way, is_spent) = (budget::take_gave_way(), !budget::has_budget_remaining());
         if is_spent {
             self.stats.forced_yields.add(1);
         }
@@ -224,11 +241,7 @@ impl Worker {
             self.round.end_within(self.queue.len() + 1);
             self.events.make_io_due();
         }
-        if gave_way {
-            Place::Last
-        } else {
-            Place::In(Lane::Backlog)
-        }
+        gave_way
     }
 
     /// `comes_back` says whether the task is about to be queued again.
@@ -461,8 +474,8 @@ impl Worker {
     }
 
     pub(crate) fn after_root_poll(&self) {
-        let is_yielding = self.root.is_woken()
-            && (self.make_way() == Place::Last || !budget::has_budget_remaining());
+        let is_yielding =
+            self.root.is_woken() && (self.make_way() || !budget::has_budget_remaining());
         // The caller looks for a shutdown itself.
         let _ = self.end_poll(false);
         if is_yielding {
