@@ -14,14 +14,15 @@ use super::contain::contain;
 use super::task::{is_task_waker, wake_own_task};
 use super::waiting::{self, Wait};
 
-const FULL: i32 = 128;
-const UNCONSTRAINED: i32 = i32::MAX;
+const FULL: i64 = 128;
+/// It would last for centuries.
+const UNCONSTRAINED: i64 = i64::MAX;
 /// A combinator with wakers of its own gives up long before this.
-const MOST_REFUSALS: i32 = 1 << 10;
+const MOST_REFUSALS: i64 = 1 << 10;
 
 thread_local! {
     /// Operations left or, below zero, refusals made.
-    static REMAINING: Cell<i32> = const { Cell::new(UNCONSTRAINED) };
+    static REMAINING: Cell<i64> = const { Cell::new(UNCONSTRAINED) };
     /// The address in the waker of the last `block_on` that this thread polled for. Only compared.
     /// Not zero at first, which is the address in a waker that does nothing.
     static CALLER: Cell<usize> = const { Cell::new(usize::MAX) };
@@ -42,7 +43,7 @@ impl RestoreOnPending {
     #[inline]
     pub fn made_progress(&self) {
         if !self.is_spent.replace(true) {
-            spend();
+            REMAINING.replace(REMAINING.get() - 1);
         }
     }
 }
@@ -91,15 +92,9 @@ pub(crate) fn poll_step<R>(
 #[cold]
 fn refuse(cx: &mut Context<'_>) {
     let is_ours = is_task_waker(cx.waker()) || cx.waker().data().addr() == CALLER.get();
-    let count = REMAINING.get() - i32::from(!is_ours);
+    let count = REMAINING.get() - i64::from(!is_ours);
     REMAINING.replace(if count > -MOST_REFUSALS { count } else { FULL });
     cx.waker().wake_by_ref();
-}
-
-#[inline]
-fn spend() {
-    let remaining = REMAINING.get();
-    REMAINING.replace(remaining - i32::from((1..=FULL).contains(&remaining)));
 }
 
 /// Whether the task can complete another operation before it must yield.
@@ -152,7 +147,7 @@ pub(crate) fn unconstrained<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
-struct Replaced(i32);
+struct Replaced(i64);
 
 impl Drop for Replaced {
     #[inline]

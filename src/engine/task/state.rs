@@ -56,14 +56,15 @@ pub(super) enum Suspend {
     Cancel,
 }
 
-/// Why a task is to run again.
+/// Why a task is to run again. Its value is what that adds to the word of a waiting task.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(usize)]
 pub(super) enum Cause {
     /// A waker, which gives up its reference.
-    Wake,
-    WakeByRef,
+    Wake = 0,
+    WakeByRef = REFERENCE,
     /// Its next claimant cancels it.
-    Abort,
+    Abort = REFERENCE | CANCELLED,
 }
 
 /// What a waker does next.
@@ -137,18 +138,14 @@ impl State {
     /// If the task is waiting, queues it or `claims` it.
     #[inline]
     pub(super) fn wake(&self, cause: Cause, claims: bool) -> Wake {
-        let cancelled = if cause == Cause::Abort { CANCELLED } else { 0 };
-        let given_up = if cause == Cause::Wake { REFERENCE } else { 0 };
-        self.update(|word| {
-            if is_waiting(word) {
-                // No check for overflow: a task is queued only once at a time.
-                let next = word | cancelled | if claims { CLAIMED } else { WOKEN };
-                (Some(next + REFERENCE - given_up), Wake::Schedule)
-            } else if word < REFERENCE + given_up {
-                (None, Wake::Free)
-            } else {
-                (Some((word | cancelled | WOKEN) - given_up), Wake::Nothing)
-            }
+        let phase = if claims { CLAIMED } else { WOKEN };
+        self.update(|word| match cause {
+            // No check for overflow: a task is queued only once at a time.
+            _ if is_waiting(word) => (Some(word + cause as usize + phase), Wake::Schedule),
+            Cause::Wake if word / REFERENCE == 1 => (None, Wake::Free),
+            Cause::Wake => (Some((word | WOKEN) - REFERENCE), Wake::Nothing),
+            Cause::WakeByRef => (Some(word | WOKEN), Wake::Nothing),
+            Cause::Abort => (Some(word | WOKEN | CANCELLED), Wake::Nothing),
         })
     }
 

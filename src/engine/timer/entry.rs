@@ -59,14 +59,14 @@ unsafe impl Sync for Entry {}
 
 impl Entry {
     #[inline]
-    pub(super) fn new(deadline: Tick, slack: u32) -> Self {
+    pub(super) fn new(deadline: Tick) -> Self {
         Self {
             deadline: AtomicU64::new(deadline),
             filing: UnsafeCell::new(Filing {
                 previous: None,
                 next: None,
-                deadline,
-                slack,
+                deadline: 0,
+                slack: 0,
             }),
             slot: AtomicU32::new(0),
             waker: WakerSlot::empty(),
@@ -95,20 +95,10 @@ impl Entry {
     /// Whether an entry that was linked has fired for its deadline, not an older one or a shutdown.
     #[inline]
     pub(super) fn has_expired(&self) -> bool {
-        // SAFETY: a fired entry's filing is its owner's, who writes it only after linking it again,
-        // or through `update_slack`, and does neither while it is shared.
+        // SAFETY: a fired entry's filing is its owner's, who has it written only by linking it
+        // again, and does not do that while it is shared.
         let filed = || self.filing.with(|filing| unsafe { (*filing).deadline });
         self.has_fired() && filed() == self.deadline()
-    }
-
-    /// # Safety
-    ///
-    /// The entry is not linked, and the caller has it to itself.
-    #[inline]
-    pub(super) unsafe fn update_slack(&self, update: impl FnOnce(u32) -> u32) {
-        // SAFETY: an unlinked entry's filing is its owner's.
-        self.filing
-            .with_mut(|filing| unsafe { (*filing).slack = update((*filing).slack) });
     }
 
     #[inline]

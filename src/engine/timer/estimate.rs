@@ -129,7 +129,8 @@ pub(super) fn real_now_or_much_later() -> Option<Tick> {
 /// The system's monotonic clock, or a few microseconds more. It never steps back on one thread.
 #[inline]
 pub(crate) fn real_now_or_later() -> Tick {
-    ESTIMATOR.get().bound(cycles).unwrap_or_else(read_clock)
+    let bound = ESTIMATOR.with(|estimator| estimator.get().bound(cycles));
+    bound.unwrap_or_else(read_clock)
 }
 
 #[inline(never)]

@@ -14,11 +14,11 @@ use super::driver::TimeDriver;
 use super::entry::{Entry, Linked};
 use super::estimate::{real_now_or_later, real_now_or_much_later};
 use super::lease::WheelRef;
-use super::wheel::{Refusal, Wheel, slack_for};
+use super::wheel::{Refusal, Wheel};
 use crate::engine::budget;
 
 /// A timer at least this long may start from an estimate of the present.
-const ESTIMATED: Duration = Duration::from_millis(5);
+const ESTIMATED: u64 = 5_000_000;
 /// A timer with this long left has all the slack that it can get by default.
 const FAR: u64 = 16_000_000;
 /// An armed timer looks at the clock on one poll in this many, in case nobody maintains its wheel.
@@ -60,26 +60,24 @@ impl Timer {
     /// A timer that counts `length` from now.
     #[inline]
     pub(crate) fn after(wheel: WheelRef, length: Duration) -> Self {
-        let (deadline, slack) = count_from_now(wheel, length);
-        Self::new(wheel, deadline, slack)
+        Self::new(wheel, count_from_now(wheel, nanos(length)))
     }
 
     /// Like [`Self::after`], for less, with a deadline that may be a few microseconds later.
     #[inline]
     pub(crate) fn after_at_least(wheel: WheelRef, length: Duration) -> Self {
-        let (deadline, slack) = count_from_estimate(wheel, length);
-        Self::new(wheel, deadline, slack)
+        Self::new(wheel, count_from_estimate(wheel, nanos(length)))
     }
 
     #[inline]
     pub(crate) fn at(wheel: WheelRef, deadline: Instant) -> Self {
-        Self::new(wheel, to_deadline(wheel, deadline), 0)
+        Self::new(wheel, to_deadline(wheel, deadline))
     }
 
     #[inline]
-    fn new(wheel: WheelRef, deadline: Tick, slack: u32) -> Self {
+    fn new(wheel: WheelRef, deadline: Tick) -> Self {
         Self {
-            entry: Entry::new(deadline, slack),
+            entry: Entry::new(deadline),
             wheel,
             phase: Phase::New,
             polls: 0,
@@ -154,10 +152,11 @@ impl Timer {
             budget::give_way(waker);
             return Poll::Pending;
         }
-        if self.has_passed() && (overdue == Overdue::IsReady || self.look_at_io()) {
+        let left = self.time_left();
+        if left.is_none() && (overdue == Overdue::IsReady || self.look_at_io()) {
             return self.set_elapsed();
         }
-        match self.link(waker.clone()) {
+        match self.link(waker.clone(), left.unwrap_or(0)) {
             Ok(()) => Poll::Pending,
             Err((_, Refusal::Closed)) if self.time_left_closely().is_some() => {
                 Poll::Ready(Err(ShutDown))
@@ -166,7 +165,6 @@ impl Timer {
         }
     }
 
-    #[inline]
     fn poll_armed(&mut self, waker: &Waker, overdue: Overdue) -> Poll<Result<(), ShutDown>> {
         // SAFETY: an armed timer has put a waker, and only its owner puts another.
         let is_stored = unsafe { self.entry.waker().holds(waker) };
@@ -204,24 +202,14 @@ impl Timer {
         let waker = self.unlink(Wheel::cancel);
         self.set_idle(deadline);
         if let Some(waker) = waker {
-            if self.has_passed() {
+            let Some(left) = self.time_left() else {
                 self.phase = Phase::Elapsed;
-                waker.wake();
-            } else if let Err((waker, _)) = self.link(waker) {
+                return waker.wake();
+            };
+            if let Err((waker, _)) = self.link(waker, left) {
                 waker.wake();
             }
         }
-    }
-
-    /// Whether the deadline of an unlinked timer has passed. If not, its length is at least what is left.
-    #[inline(always)]
-    fn has_passed(&mut self) -> bool {
-        let Some(left) = self.time_left() else {
-            return true;
-        };
-        // SAFETY: the timer is not linked.
-        unsafe { self.entry.update_slack(|slack| slack.max(slack_for(left))) };
-        false
     }
 
     /// At least how long it is until the deadline, unless that has passed. Each clock that it tries
@@ -235,6 +223,7 @@ impl Timer {
         }
     }
 
+    #[inline(never)]
     fn time_left_closely(&self) -> Option<u64> {
         let deadline = self.entry.deadline();
         let left_at = |now| (now < deadline).then(|| deadline - now);
@@ -247,9 +236,9 @@ impl Timer {
         self.wheel.look_at_io(self.entry.deadline())
     }
 
-    /// Links an unlinked timer, or hands back the waker.
+    /// Links an unlinked timer that has at least `left` to go, or hands back the waker.
     #[inline(always)]
-    fn link(&mut self, waker: Waker) -> Result<(), (Waker, Refusal)> {
+    fn link(&mut self, waker: Waker, left: u64) -> Result<(), (Waker, Refusal)> {
         // The task may have moved to another worker since it made the timer.
         self.wheel = self.wheel.nearest();
         self.phase = Phase::Armed;
@@ -259,7 +248,7 @@ impl Timer {
             self.entry.waker().put(waker);
             Linked::new(&self.entry)
         };
-        self.wheel.insert(linked).map_err(|refusal| {
+        self.wheel.insert(linked, left).map_err(|refusal| {
             self.phase = Phase::Idle;
             // SAFETY: the wheel did not take the entry, so the waker is still ours.
             (unsafe { self.entry.waker().take() }, refusal)
@@ -316,8 +305,6 @@ impl Timer {
     fn set_idle(&mut self, deadline: Tick) {
         self.phase = Phase::Idle;
         self.entry.set_deadline(deadline);
-        // SAFETY: the timer is not linked.
-        unsafe { self.entry.update_slack(|_| 0) };
     }
 
     #[inline]
@@ -340,23 +327,18 @@ impl Drop for Timer {
     }
 }
 
-/// A deadline and its slack. Out of line, so that the caller builds its timer in place.
+/// Out of line, so that the caller builds its timer in place.
 #[inline(never)]
-fn count_from_now(wheel: WheelRef, length: Duration) -> (Tick, u32) {
-    let length = nanos(length);
-    (deadline_after(wheel.now(), length), slack_for(length))
+fn count_from_now(wheel: WheelRef, length: u64) -> Tick {
+    deadline_after(wheel.now(), length)
 }
 
 #[inline(never)]
-fn count_from_estimate(wheel: WheelRef, length: Duration) -> (Tick, u32) {
+fn count_from_estimate(wheel: WheelRef, length: u64) -> Tick {
     if length < ESTIMATED || wheel.is_virtual() {
         return count_from_now(wheel, length);
     }
-    let length = nanos(length);
-    (
-        deadline_after(real_now_or_later(), length),
-        slack_for(length),
-    )
+    deadline_after(real_now_or_later(), length)
 }
 
 #[inline]

@@ -221,10 +221,10 @@ impl WheelRef {
 
     /// Links an entry, and unparks an owner that would sleep through it.
     #[inline(always)]
-    pub(super) fn insert(self, entry: Linked) -> Result<(), Refusal> {
+    pub(super) fn insert(self, entry: Linked, length: u64) -> Result<(), Refusal> {
         let mut guard = self.lock.lease.lock();
         let lease = self.own(&mut guard).ok_or(Refusal::Closed)?;
-        let needed_at = lease.wheel.insert(entry)?;
+        let needed_at = lease.wheel.insert(entry, length)?;
         if lease.parking.request_wake(needed_at) {
             let owner = lease.owner.clone();
             drop(guard);

@@ -42,12 +42,6 @@ const MOST_UNFILED: u32 = if cfg!(all(test, fusee_loom)) { 2 } else { 2048 };
 /// How often a busy wheel files them all, so that it finds them in the processor's cache.
 const FILING_PERIOD: u64 = 1_000_000;
 
-/// A timer may wait for others for this fraction of its length.
-#[inline]
-pub(super) fn slack_for(length: u64) -> u32 {
-    (length / 16).min(u32::MAX.into()) as u32
-}
-
 /// Why a wheel did not link an entry.
 pub(super) enum Refusal {
     /// The wheel has been told of a time at or after the deadline.
@@ -102,9 +96,16 @@ impl Wheel {
         &self.stats
     }
 
-    /// Links an entry, and returns the latest time to call [`Self::expire`] on its account.
+    /// A timer may wait for others for this fraction of its length.
     #[inline]
-    pub(super) fn insert(&mut self, entry: Linked) -> Result<Tick, Refusal> {
+    fn slack_for(&self, length: u64) -> u32 {
+        (length / 16).min(self.max_slack.into()) as u32
+    }
+
+    /// Links a timer of at least `length`, and returns the latest time to call [`Self::expire`] on its
+    /// account.
+    #[inline]
+    pub(super) fn insert(&mut self, entry: Linked, length: u64) -> Result<Tick, Refusal> {
         let deadline = entry.deadline();
         if self.is_closed {
             return Err(Refusal::Closed);
@@ -113,7 +114,7 @@ impl Wheel {
             return Err(Refusal::Passed);
         }
         self.stats.armed += 1;
-        entry.file_under(deadline, entry.slack().min(self.max_slack));
+        entry.file_under(deadline, self.slack_for(length));
         entry.set_slot(UNFILED);
         self.unfiled.push_back(entry);
         self.earliest_unfiled = self.earliest_unfiled.min(deadline);
@@ -123,7 +124,7 @@ impl Wheel {
         Ok(deadline)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn cancel(&mut self, entry: Linked) {
         self.unlink(entry);
         self.stats.cancelled += 1;
@@ -291,8 +292,7 @@ impl Wheel {
     fn refile(&mut self, entry: Linked, deadline: Tick, now: Tick) {
         self.unlink(entry);
         // It was extended before `now`, so it is at least this long.
-        let slack = slack_for(deadline.saturating_sub(now));
-        entry.file_under(deadline, slack.min(self.max_slack));
+        entry.file_under(deadline, self.slack_for(deadline.saturating_sub(now)));
         self.file(entry, self.level_for(deadline), Slot::push_back);
     }
 
@@ -325,12 +325,17 @@ impl Wheel {
         deadline
     }
 
-    #[inline]
+    #[inline(always)]
     fn unlink(&mut self, entry: Linked) {
-        let index = entry.slot();
-        let Some(slot) = self.slots.get_mut(index) else {
-            return self.unfiled.remove(entry);
-        };
+        match entry.slot() {
+            UNFILED => self.unfiled.remove(entry),
+            index => self.unfile(entry, index),
+        }
+    }
+
+    #[inline]
+    fn unfile(&mut self, entry: Linked, index: usize) {
+        let slot = &mut self.slots[index];
         slot.remove(entry);
         self.read_ahead.take_if(|ahead| *ahead == entry);
         if slot.list().len() == 0 {

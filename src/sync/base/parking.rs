@@ -39,7 +39,18 @@ pub(crate) fn lock_or_park<G>(
     judge: impl Fn(&G) -> Verdict,
     park: impl FnOnce(&mut G, Waker) -> Option<Waker>,
 ) -> Poll<G> {
-    let guard = lock();
+    keep_or_park(lock(), waker, lock, judge, park)
+}
+
+/// Like [`lock_or_park`], with the lock taken already.
+#[inline(always)]
+pub(crate) fn keep_or_park<G>(
+    guard: G,
+    waker: &Waker,
+    lock: impl Fn() -> G,
+    judge: impl Fn(&G) -> Verdict,
+    park: impl FnOnce(&mut G, Waker) -> Option<Waker>,
+) -> Poll<G> {
     match judge(&guard) {
         Verdict::Proceed => Poll::Ready(guard),
         Verdict::StayParked => Poll::Pending,

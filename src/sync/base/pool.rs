@@ -172,8 +172,13 @@ impl<'a, L: Lender + ?Sized> Place<'a, L> {
         let pool = self.host.pool();
         Poll::Ready(match ready!(self.poll_outcome(waker)) {
             None => {
-                let hold = ready!(self.lock_or_queue(count, waker));
-                pool.take_from(hold, count).map(Some)
+                let mut hold = pool.lock();
+                if hold.available() < count || pool.is_closed() {
+                    hold = ready!(self.queue_if_short(hold, count, waker));
+                    return Poll::Ready(pool.take_from(hold, count).map(Some));
+                }
+                hold.free -= count;
+                Ok(Some(hold))
             }
             Some((Outcome::Chosen, _)) if !pool.is_closed() => Ok(None),
             Some((outcome, ticket)) => {
@@ -183,12 +188,17 @@ impl<'a, L: Lender + ?Sized> Place<'a, L> {
         })
     }
 
-    /// Locks the pool, or joins its queue if it is open and has fewer than `count` permits.
-    #[inline(always)]
-    fn lock_or_queue(&mut self, count: usize, waker: &Waker) -> Poll<PoolHold<'a, L::Extra>> {
+    /// Joins the pool's queue if it is open and has fewer than `count` permits, or else keeps it locked.
+    #[inline(never)]
+    fn queue_if_short(
+        self,
+        hold: PoolHold<'a, L::Extra>,
+        count: usize,
+        waker: &Waker,
+    ) -> Poll<PoolHold<'a, L::Extra>> {
         let pool = self.host.pool();
         let must_wait = move |hold: &PoolHold<'_, _>| hold.available() < count && !pool.is_closed();
-        self.lock_or_join(waker, count as u64, must_wait)
+        self.join_if(hold, waker, count as u64, must_wait)
     }
 
     /// Takes the permits or joins the queue in a poll that has no budget, so that the yield costs no
@@ -198,7 +208,7 @@ impl<'a, L: Lender + ?Sized> Place<'a, L> {
         let pool = self.host.pool();
         if count > 0 && !self.has_joined() {
             // Joining while permits are free would hide them all from other threads.
-            let hold = ready!(self.lock_or_queue(count, waker));
+            let hold = ready!(self.reborrow().queue_if_short(pool.lock(), count, waker));
             if pool.take_from(hold, count).is_ok() {
                 self.choose_itself(count as u64);
             }

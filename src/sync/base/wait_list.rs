@@ -27,7 +27,7 @@ use std::pin::Pin;
 use std::ptr::{self, NonNull};
 use std::task::{Poll, Waker, ready};
 
-use super::parking::{FirstPanic, Verdict, lock_or_park};
+use super::parking::{FirstPanic, Verdict, keep_or_park};
 use crate::engine::sys::WakerSlot;
 use crate::engine::sys::sync::atomic::AtomicU8;
 use crate::engine::sys::sync::atomic::Ordering::{Acquire, Release};
@@ -435,6 +435,11 @@ impl<'a, O: Host + ?Sized> Place<'a, O> {
         true
     }
 
+    #[inline(always)]
+    pub(crate) fn reborrow(&mut self) -> Self {
+        Self { ..*self }
+    }
+
     /// Locks the list, and joins it with `ticket` if `must_wait`. The waiter must be idle.
     #[inline(always)]
     pub(crate) fn lock_or_join(
@@ -443,8 +448,22 @@ impl<'a, O: Host + ?Sized> Place<'a, O> {
         ticket: u64,
         must_wait: impl Fn(&Hold<'a, O::State>) -> bool,
     ) -> Poll<Hold<'a, O::State>> {
+        self.reborrow()
+            .join_if(self.host.list().lock(), waker, ticket, must_wait)
+    }
+
+    /// Like [`Self::lock_or_join`], given the locked list.
+    #[inline(always)]
+    pub(crate) fn join_if(
+        self,
+        hold: Hold<'a, O::State>,
+        waker: &Waker,
+        ticket: u64,
+        must_wait: impl Fn(&Hold<'a, O::State>) -> bool,
+    ) -> Poll<Hold<'a, O::State>> {
         assert!(!self.has_joined(), "only an idle waiter can join");
         let (list, seat) = (self.host.list(), self.seat);
+        assert!(ptr::eq(ShortGuard::source(&hold.guard), &list.0));
         let judge = move |hold: &_| match must_wait(hold) {
             true => Verdict::Park,
             false => Verdict::Proceed,
@@ -455,7 +474,7 @@ impl<'a, O: Host + ?Sized> Place<'a, O> {
             unsafe { hold.link(seat.room(), ticket, waker) };
             None
         };
-        lock_or_park(waker, move || list.lock(), judge, join)
+        keep_or_park(hold, waker, move || list.lock(), judge, join)
     }
 
     /// Leaves an idle waiter as if it had joined with `ticket` and been chosen at once.
