@@ -94,6 +94,8 @@ impl<S: Source> Registered<S> {
         self
     }
 
+    /// If so, a short read proves nothing: whoever takes a stream's urgent byte before the poller
+    /// looks keeps it from raising a priority event.
     #[inline]
     pub(crate) fn is_lent(&self) -> bool {
         self.is_lent.load(Ordering::Relaxed)

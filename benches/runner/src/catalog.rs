@@ -218,6 +218,7 @@ fn os() -> Vec<Row> {
     vec![
         echo(1),
         echo(64),
+        Row::new("adopted-echo", 64, "TCP echo over sockets from `from_std`, # at a time"),
         Row::new("connect", 32, "connect and accept, # at a time").on(&[2]),
         Row::new("bulk", 1_000_000, "bulk TCP, a write of # bytes").on(&[2]),
         Row::new("udp", 64, "UDP round trip of # bytes").on(&[2]),

@@ -67,7 +67,8 @@ pub fn run_on_tokio(setup: &Setup) -> Option<Sample> {
         "lines" => streams::lines(setup),
         "duplex" => streams::duplex(setup),
 
-        "echo" => echo::<Tokio, os::Stream>(setup),
+        "echo" => echo::echo_over::<Tokio, _, _>(setup, os::Stream::pair),
+        "adopted-echo" => echo::<Tokio, os::Stream>(setup),
         "connect" => os::connect_and_accept(setup),
         "bulk" => os::bulk_tcp(setup),
         "udp" => os::udp_round_trips(setup),

@@ -22,6 +22,22 @@ pub struct Stream {
     buffer: Vec<u8>,
 }
 
+impl Stream {
+    /// Both ends of a connection that the runtime makes itself, with Nagle's algorithm off.
+    pub async fn pair(buffer: Vec<u8>) -> [Self; 2] {
+        let listener = TcpListener::bind(ANY_LOOPBACK_PORT).await.unwrap();
+        let client = TcpStream::connect(listener.local_addr().unwrap())
+            .await
+            .unwrap();
+        let (server, _) = listener.accept().await.unwrap();
+        [client, server].map(|socket| {
+            socket.set_nodelay(true).unwrap();
+            let buffer = buffer.clone();
+            Self { socket, buffer }
+        })
+    }
+}
+
 impl Connection for Stream {
     fn adopt(stream: std::net::TcpStream, buffer: Vec<u8>) -> Self {
         let socket = adopt(stream);

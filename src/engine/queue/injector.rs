@@ -20,6 +20,8 @@ pub(crate) struct Injector<T>([CachePadded<Level<T>>; 3]);
 pub(super) struct Level<T> {
     /// Written under the lock. Relaxed: a reader who must not miss an item fences first.
     len: AtomicUsize,
+    /// Whether it has ever had an item. Relaxed: only a hint.
+    is_used: std::sync::atomic::AtomicBool,
     lanes: Mutex<Lanes<T>>,
 }
 
@@ -49,6 +51,11 @@ impl<T: Item> Injector<T> {
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// Whether the program uses [`Priority::High`].
+    pub(crate) fn has_had_high(&self) -> bool {
+        self.level(Priority::High).is_used.load(Relaxed)
     }
 
     /// Hands the item back if the injector is closed.
@@ -94,6 +101,7 @@ impl<T> Level<T> {
     fn new() -> Self {
         Self {
             len: AtomicUsize::new(0),
+            is_used: false.into(),
             lanes: Mutex::new(Lanes {
                 fifos: Default::default(),
                 stamper: Stamper::default(),
@@ -114,6 +122,7 @@ impl<T> Level<T> {
         let outcome = change(&mut lanes);
         let len = lanes.fifos.iter().map(Fifo::len).sum();
         self.len.store(len, Relaxed);
+        self.is_used.store(true, Relaxed);
         outcome
     }
 

@@ -117,6 +117,11 @@ impl OwnedWheel {
         self.with_wheel(|wheel| wheel.wakes_by(time))
     }
 
+    /// False if no timer is due by `time`.
+    pub(crate) fn may_fire_by(&self, time: Tick) -> bool {
+        self.with_wheel(|wheel| wheel.has_work_by(time))
+    }
+
     /// No timer is due before this.
     pub(crate) fn next_deadline(&self) -> Tick {
         self.with_wheel(|wheel| wheel.next_deadline())

@@ -173,7 +173,12 @@ impl Wheel {
 
     /// Whether [`Self::next_wake`] is no later than `time`. It seldom needs to work that out.
     pub(super) fn wakes_by(&mut self, time: Tick) -> bool {
-        self.next_work(self.first_slot().0) <= time && self.next_wake() <= time
+        self.has_work_by(time) && self.next_wake() <= time
+    }
+
+    /// False if [`Self::expire`] would do nothing at `time`.
+    pub(super) fn has_work_by(&self, time: Tick) -> bool {
+        self.next_work(self.first_slot().0) <= time
     }
 
     /// Nothing is due, or can cascade, before this.

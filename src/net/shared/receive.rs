@@ -211,21 +211,3 @@ impl ReadInto for mio::windows::NamedPipe {
         unsafe { fill(buffer, copy) }
     }
 }
-
-/// Whether the next byte may be where urgent data was sent, which is where a read stops.
-#[cfg(any(target_os = "linux", target_os = "android"))]
-pub(crate) fn may_be_at_mark(socket: SockRef<'_>) -> bool {
-    use std::os::fd::AsRawFd;
-
-    /// A processor whose kernel numbers it otherwise refuses the call.
-    const SIOCATMARK: u16 = 0x8905;
-    let mut is_at_mark: libc::c_int = 1;
-    // SAFETY: this request writes one `int`. If it fails, the answer stays "maybe".
-    unsafe { libc::ioctl(socket.as_raw_fd(), SIOCATMARK.into(), &raw mut is_at_mark) };
-    is_at_mark != 0
-}
-
-#[cfg(not(any(target_os = "linux", target_os = "android")))]
-pub(crate) fn may_be_at_mark(_: SockRef<'_>) -> bool {
-    true
-}

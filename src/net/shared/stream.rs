@@ -181,13 +181,6 @@ macro_rules! stream_socket {
             $crate::net::shared::stream::try_write_methods!(self => self.io);
             $crate::net::shared::readiness::custom_io_methods!(try_user_io, async_user_io);
 
-            /// Whoever takes the urgent byte before the poller looks keeps it from raising a
-            /// priority event. That needs the descriptor, so other streams skip the system call.
-            #[inline]
-            fn is_at_taken_urgent_byte(&self) -> bool {
-                self.io.is_lent() && $crate::net::shared::receive::may_be_at_mark(self.options())
-            }
-
             pub(super) fn shut_down_writes(&self) -> std::io::Result<()> {
                 let outcome = self.io.shutdown(std::net::Shutdown::Write);
                 $crate::net::shared::stream::unless_disconnected(outcome)

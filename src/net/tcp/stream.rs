@@ -82,7 +82,7 @@ impl TcpStream {
 
     #[inline]
     pub(super) fn stops_early(&self) -> bool {
-        self.is_at_taken_urgent_byte()
+        self.io.is_lent()
     }
 
     /// The address of this end of the connection.

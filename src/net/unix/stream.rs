@@ -101,7 +101,7 @@ impl UnixStream {
     }
 
     pub(super) fn stops_early(&self) -> bool {
-        self.has_records() || self.is_at_taken_urgent_byte()
+        self.io.is_lent() || self.has_records()
     }
 
     fn has_records(&self) -> bool {

@@ -66,9 +66,14 @@ impl Sleeper {
     }
 
     fn sleep(&self) {
+        let backoff = crossbeam_utils::Backoff::new();
         // Acquire: pairs with `wake_by_ref`.
         while !self.bell.has_rung.swap(false, Acquire) {
-            thread::park();
+            if backoff.is_completed() {
+                thread::park();
+            } else {
+                backoff.snooze();
+            }
         }
     }
 }

@@ -1,8 +1,8 @@
 //! How a worker delivers I/O events and timers.
 //!
-//! I/O goes first, so that a reply which came in time beats its timeout. Normally the last look at
-//! the poller is recent enough, or another worker is waiting in it. A timer that is overdue shows a
-//! stall, which that worker may have shared, so it fires only after a complete look.
+//! I/O goes first, so that a reply which came in time beats its timeout. Normally a look at the poller
+//! in the last round is recent enough, or another worker is waiting in it. A timer that is overdue shows
+//! a stall, which that worker may have shared, so it fires only after a complete look.
 
 use std::cell::Cell;
 use std::task::Waker;
@@ -12,14 +12,17 @@ use crate::engine::contain::wake_all;
 use crate::engine::scheduler::shared::Shared;
 use crate::engine::timer::{OwnedWheel, Tick, real_now};
 
+/// How often a busy worker looks for I/O when nothing is urgent. Looking every round splits what sockets
+/// would have read in one call (the `quinn` and `http-plain` rows).
+const LOOK_PERIOD: u64 = 5 * ROUND;
 const OVERDUE: u64 = 500_000;
 /// How long to wait for the holder of the driver lock, which may have lost its core.
 const LONGEST_WAIT: u64 = 20_000_000;
 
 #[derive(Default)]
 pub(super) struct Events {
-    /// When maintenance next polls for I/O.
-    io_due_at: Cell<Tick>,
+    /// When this worker last polled for I/O. Zero makes the next poll due.
+    polled_at: Cell<Tick>,
     is_delivering: Cell<bool>,
     wakers: Cell<Vec<Waker>>,
 }
@@ -53,17 +56,25 @@ impl Events {
     /// Has the next maintenance poll for I/O, however soon it is.
     #[inline]
     pub(super) fn make_io_due(&self) {
-        self.io_due_at.set(0);
+        self.polled_at.set(0);
     }
 
     pub(super) fn note_io_polled(&self, now: Tick) {
-        self.io_due_at.set(now + ROUND);
+        self.polled_at.set(now);
     }
 
+    /// Call before firing `wheel`'s timers.
     #[inline]
-    pub(super) fn poll_io_if_due(&self, shared: &Shared, now: Tick) {
-        let is_due = now >= self.io_due_at.get() || shared.config.event_interval.is_some();
-        if is_due && shared.sleep.driver().has_sources() {
+    pub(super) fn poll_io_if_due(&self, shared: &Shared, wheel: &OwnedWheel, now: Tick) {
+        let is_urgent =
+            || shared.injector.has_had_high() || wheel.may_fire_by(shared.time.now_at(now));
+        let is_due = || match now.saturating_sub(self.polled_at.get()) {
+            _ if shared.config.event_interval.is_some() => true,
+            ..ROUND => false,
+            ROUND..LOOK_PERIOD => is_urgent(),
+            LOOK_PERIOD.. => true,
+        };
+        if shared.sleep.driver().has_sources() && is_due() {
             self.poll_io(shared, now);
         }
     }

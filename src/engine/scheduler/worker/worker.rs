@@ -289,7 +289,7 @@ impl Worker {
         self.round.end(now, &peer.stats);
         peer.heartbeat.beat(now);
         self.queue.set_time(now);
-        self.events.poll_io_if_due(shared, now);
+        self.events.poll_io_if_due(shared, &peer.wheel, now);
         self.admit();
         self.events.fire_timers(shared, &peer.wheel, now);
         if self.has_peers {
@@ -306,6 +306,7 @@ impl Worker {
         self.is_rescuing.set(false);
         for stuck in self.shared.stuck_peers() {
             let stats = &self.stats;
+            self.events.poll_io_if_due(&self.shared, &stuck.wheel, now);
             let scheduled = stats.scheduled.get();
             self.events.fire_timers(&self.shared, &stuck.wheel, now);
             stats.rescues.add(stats.scheduled.get() - scheduled);
