@@ -162,6 +162,7 @@ fn channels() -> Vec<Row> {
     let row = |workload, size, title| Row::new(workload, size, title).with(CHANNELS);
     vec![
         row("ping-pong", 200, "ping-pong over bounded channels, # pairs").with(RUNTIMES).on(OVERSUBSCRIBED),
+        row("scattered-ping-pong", 200, "ping-pong, # pairs started in a random order").on(&[2]),
         row("pipeline", 8, "a message through a pipeline of # stages").on(OVERSUBSCRIBED),
         row("senders", 50, "a message from # senders that wait for room").on(OVERSUBSCRIBED),
         row("senders-threads", 4, "a message from # plain threads that wait for room"),

@@ -123,6 +123,7 @@ pub fn run_timeouts<R: Runtime, T: Timeouts>(setup: &Setup) -> Option<Sample> {
 pub fn run_over<C: Channel<usize> + Channel<Question>>(setup: &Setup) -> Option<Sample> {
     Some(match setup.workload.as_str() {
         "ping-pong" => messages::ping_pong::<Tokio, C>(setup),
+        "scattered-ping-pong" => messages::scattered_ping_pong::<C>(setup),
         "pipeline" => messages::pipeline::<C>(setup),
         "senders" => messages::crowded_senders::<C>(setup, Task),
         "senders-threads" => messages::crowded_senders::<C>(setup, Thread),

@@ -1,10 +1,12 @@
 //! Messages between tasks, over any bounded channel.
 
 use std::thread;
+use std::time::Duration;
 
 use adapters::Tokio;
 use adapters::channel::{Channel, Question, Receiver, Sender, value};
 use adapters::runtime::{Runtime, in_tasks};
+use measure::meter::Lane;
 use measure::{Sample, Setup};
 use tokio::sync::oneshot;
 
@@ -15,17 +17,44 @@ pub const CAPACITY: usize = 64;
 
 /// Round trips between `size` pairs of tasks.
 pub fn ping_pong<R: Runtime, C: Channel<usize>>(setup: &Setup) -> Sample {
-    in_tasks::<R, _>(setup, setup.size, |index, mut lane| {
-        let (mut request, requests) = C::bounded(1);
-        let (reply, mut replies) = C::bounded(1);
-        R::spawn_detached(pass_on(requests, reply));
+    in_tasks::<R, _>(setup, setup.size, pinger::<R, C>)
+}
+
+/// The same, started in a random order, so that neighbours in memory end up on different workers.
+pub fn scattered_ping_pong<C: Channel<usize>>(setup: &Setup) -> Sample {
+    let mut starters = Vec::new();
+    in_tasks::<Tokio, _>(setup, setup.size, |index, lane| {
+        let (starter, start) = oneshot::channel();
+        starters.push(starter);
+        if starters.len() == setup.size {
+            let mut starters = std::mem::take(&mut starters);
+            fastrand::Rng::with_seed(1).shuffle(&mut starters);
+            tokio::spawn(async move {
+                Tokio::sleep(Duration::from_millis(5)).await;
+                for starter in starters {
+                    starter.send(()).expect("its task is waiting");
+                }
+            });
+        }
+        let pinger = pinger::<Tokio, C>(index, lane);
         async move {
-            while lane.begin(1) {
-                assert!(request.send(index).await.is_ok());
-                assert_eq!(value(replies.recv().await), Some(index));
-            }
+            start.await.expect("every task is started");
+            pinger.await;
         }
     })
+}
+
+/// Spawns a task that replies, and returns the one that asks.
+fn pinger<R: Runtime, C: Channel<usize>>(index: usize, mut lane: Lane) -> impl Future<Output = ()> {
+    let (mut request, requests) = C::bounded(1);
+    let (reply, mut replies) = C::bounded(1);
+    R::spawn_detached(pass_on(requests, reply));
+    async move {
+        while lane.begin(1) {
+            assert!(request.send(index).await.is_ok());
+            assert_eq!(value(replies.recv().await), Some(index));
+        }
+    }
 }
 
 async fn pass_on(mut input: impl Receiver<usize>, mut output: impl Sender<usize>) {
