@@ -8,6 +8,8 @@
 use std::mem;
 use std::task::{Poll, Waker, ready};
 
+use crossbeam_utils::CachePadded;
+
 use super::error::{TryRecvError, TrySendError};
 use super::queue::Queue;
 use crate::engine::contain::contain;
@@ -19,7 +21,8 @@ use crate::sync::base::wait_list::{FINISHED, Place};
 use crate::sync::notify::Notify;
 
 pub(super) struct Channel<T> {
-    room: Pool<Mailbox<T>>,
+    /// Its neighbours in memory may be busy on another worker (the `scattered-ping-pong` row).
+    room: CachePadded<Pool<Mailbox<T>>>,
     pub(super) senders: SenderCounts,
     pub(super) capacity: usize,
     closing: Notify,
@@ -71,7 +74,7 @@ impl<T> Channel<T> {
             is_receiver_gone: false,
         };
         Self {
-            room: Pool::new(capacity, mailbox),
+            room: Pool::new(capacity, mailbox).into(),
             senders: SenderCounts::new(),
             capacity,
             closing: Notify::new(),

@@ -84,8 +84,9 @@ impl Events {
         self.deliver(|ready| Some(shared.sleep.driver().try_lock()?.poll(now, ready)));
     }
 
+    /// Returns the soonest that the wheel can have more to do.
     #[inline]
-    pub(super) fn fire_timers(&self, shared: &Shared, wheel: &OwnedWheel, now: Tick) {
+    pub(super) fn fire_timers(&self, shared: &Shared, wheel: &OwnedWheel, now: Tick) -> Tick {
         let (time, driver) = (&shared.time, shared.sleep.driver());
         let stalled_since = now - OVERDUE;
         if !driver.has_looked_since(stalled_since)
@@ -99,6 +100,6 @@ impl Events {
                 std::thread::yield_now();
             }
         }
-        self.deliver(|fired| time.maintain_wheel(wheel, time.now_at(now), fired));
+        self.deliver(|fired| time.maintain_wheel(wheel, time.now_at(now), fired))
     }
 }

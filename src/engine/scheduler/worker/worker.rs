@@ -19,6 +19,10 @@ use crate::engine::scheduler::stats::WorkerStats;
 use crate::engine::task::{BlockCache, End, Ran};
 use crate::engine::timer::{Tick, real_now};
 
+/// How often a busy worker looks for new timers in the wheels of stuck ones. At every round, rescuers
+/// would fight for their locks (`ping-pong` on more workers than cores).
+const VISITING_PERIOD: u64 = 200_000;
+
 pub(crate) struct Worker {
     shared: SharedRef,
     index: usize,
@@ -33,6 +37,8 @@ pub(crate) struct Worker {
     times_polls: bool,
     /// Whether the last round found a stuck worker with tasks.
     is_rescuing: Cell<bool>,
+    /// When it next fires their timers, by the runtime's clock.
+    visits_stuck_at: Cell<Tick>,
     /// Whether the worker woke for timers, and has had little to do since.
     is_nearly_idle: Cell<bool>,
     polls_at_last_park: Cell<u64>,
@@ -75,6 +81,7 @@ impl Worker {
             has_peers: shared.peers.len() > 1,
             times_polls: config.stall_reporting.is_some() || config.records_poll_times,
             is_rescuing: Cell::new(false),
+            visits_stuck_at: Cell::new(0),
             is_nearly_idle: Cell::new(false),
             polls_at_last_park: Cell::new(u64::MAX),
             blocks: RefCell::default(),
@@ -303,17 +310,21 @@ impl Worker {
     /// Fires the timers of stuck workers, and notes whether they have tasks.
     fn rescue(&self, now: Tick) {
         self.shared.patrol_if_due(now);
-        self.is_rescuing.set(false);
-        for stuck in self.shared.stuck_peers() {
-            let stats = &self.stats;
-            self.events.poll_io_if_due(&self.shared, &stuck.wheel, now);
-            let scheduled = stats.scheduled.get();
-            self.events.fire_timers(&self.shared, &stuck.wheel, now);
-            stats.rescues.add(stats.scheduled.get() - scheduled);
-            if !stuck.stealer.is_empty() {
-                self.is_rescuing.set(true);
-            }
+        let mut stuck = self.shared.stuck_peers();
+        self.is_rescuing
+            .set(stuck.any(|peer| !peer.stealer.is_empty()));
+        let time = self.shared.time.now_at(now);
+        if time < self.visits_stuck_at.get() {
+            return;
         }
+        let (stats, scheduled) = (&self.stats, self.stats.scheduled.get());
+        let next_work = self.shared.stuck_peers().map(|stuck| {
+            self.events.poll_io_if_due(&self.shared, &stuck.wheel, now);
+            self.events.fire_timers(&self.shared, &stuck.wheel, now)
+        });
+        let next_visit = next_work.min().map(|at| at.min(time + VISITING_PERIOD));
+        self.visits_stuck_at.set(next_visit.unwrap_or(0));
+        stats.rescues.add(stats.scheduled.get() - scheduled);
     }
 
     /// Wakes a parked worker if there is enough for it to do.
@@ -428,6 +439,7 @@ impl Worker {
     pub(crate) fn end_park(&self, parked: Parked, now: Tick, saw_work: bool) {
         let (sleep, peer) = (&self.shared.sleep, self.peer());
         peer.wheel.end_park();
+        self.visits_stuck_at.set(0);
         peer.heartbeat.beat(now);
         self.round.restart(Some(now));
         self.queue.resume();
