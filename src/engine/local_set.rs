@@ -87,6 +87,7 @@ fn push(lane: Lane, task: LocalTask) {
 }
 
 impl LocalTasks {
+    #[inline]
     pub(crate) fn new() -> Rc<Self> {
         let queue = RunQueue::new(QUEUE_SLOTS, false, Arc::new(Injector::new()));
         Rc::new(Self {
@@ -135,6 +136,7 @@ impl LocalTasks {
     }
 
     /// Ready once every task has finished.
+    #[inline]
     pub(crate) fn poll_all(self: &Rc<Self>, cx: &mut Context<'_>) -> Poll<()> {
         self.start_poll(cx.waker()).run_batch();
         if self.unfinished.get() == 0 {
@@ -153,6 +155,7 @@ impl LocalTasks {
         }
     }
 
+    #[inline]
     fn start_poll<'a>(self: &'a Rc<Self>, waker: &'a Waker) -> Polling<'a> {
         let is_too_deep = self.depth.replace(self.depth.get() + 1) >= DEEPEST;
         if !is_too_deep {
@@ -168,6 +171,7 @@ impl LocalTasks {
         }
     }
 
+    #[inline]
     fn next_task(&self) -> Option<LocalTask> {
         let queue = &self.queue;
         queue.pick(|| {
@@ -178,6 +182,7 @@ impl LocalTasks {
         })
     }
 
+    #[inline]
     fn run_batch(&self) {
         let (mut left, ends_at) = (BATCH, real_now_or_later() + BATCH_TIME);
         let is_timed = !is_virtual();
@@ -204,6 +209,7 @@ impl LocalTasks {
     }
 
     /// Drops every task, and any that is spawned later.
+    #[inline]
     pub(crate) fn close(self: &Rc<Self>) {
         let _entered = self.enter();
         let injected = self.inbox.injector.close();
@@ -252,6 +258,7 @@ impl Beside<'_> {
 }
 
 impl Drop for Beside<'_> {
+    #[inline]
     fn drop(&mut self) {
         // Otherwise the set would keep this waker, and its task, until the next wake.
         self.tasks.inbox.pollers.remove(&self.waker);
@@ -270,6 +277,7 @@ struct Polling<'a> {
 }
 
 impl Polling<'_> {
+    #[inline]
     fn run_batch(&self) {
         if !self.is_too_deep {
             budget::scope(|| self.tasks.run_batch());
@@ -278,6 +286,7 @@ impl Polling<'_> {
 }
 
 impl Drop for Polling<'_> {
+    #[inline]
     fn drop(&mut self) {
         let LocalTasks {
             queue,
@@ -296,6 +305,7 @@ impl Drop for Polling<'_> {
 pub(crate) struct LocalEntered(Option<Rc<LocalTasks>>);
 
 impl Drop for LocalEntered {
+    #[inline]
     fn drop(&mut self) {
         CURRENT.with(|current| current.replace(self.0.take()));
     }

@@ -180,6 +180,7 @@ impl File {
     /// # Errors
     ///
     /// Gives `self` back if an operation is in flight.
+    #[inline]
     #[allow(clippy::result_large_err, reason = "the signature is Tokio's")]
     pub fn try_into_std(mut self) -> Result<std::fs::File, Self> {
         if !self.io.get_mut().try_hand_over() {

@@ -51,6 +51,7 @@ struct Batch {
 }
 
 impl Batch {
+    #[inline]
     fn read(mut directory: std::fs::ReadDir) -> Self {
         let entries = directory.by_ref().take(BATCH);
         let entries: VecDeque<_> = entries.map(|entry| entry.map(DirEntry::new)).collect();
@@ -70,6 +71,7 @@ impl ReadDir {
     }
 
     /// Polls for the next entry. Only the waker of the latest call is woken.
+    #[inline]
     pub fn poll_next_entry(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Option<DirEntry>>> {
         loop {
             if let Some(next) = &mut self.next {

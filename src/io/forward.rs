@@ -136,4 +136,4 @@ macro_rules! inner_accessors {
     };
 }
 
-pub(super) use {forward_buf_read, forward_read, forward_seek, forward_write, inner_accessors};
+pub(crate) use {forward_buf_read, forward_read, forward_seek, forward_write, inner_accessors};

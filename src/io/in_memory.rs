@@ -111,6 +111,7 @@ enum Flow {
 macro_rules! stream_over_pipes {
     ($($stream:ty),*) => {$(
         impl AsyncRead for $stream {
+            #[inline]
             #[track_caller]
             fn poll_read(
                 mut self: Pin<&mut Self>,
@@ -134,6 +135,7 @@ macro_rules! stream_over_pipes {
                 self.poll_write_vectored(cx, &[IoSlice::new(&buf[..buf.len().min(LONGEST_SLICE)])])
             }
 
+            #[inline]
             #[track_caller]
             fn poll_write_vectored(
                 mut self: Pin<&mut Self>,
@@ -149,10 +151,12 @@ macro_rules! stream_over_pipes {
                 true
             }
 
+            #[inline]
             fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
                 Poll::Ready(Ok(()))
             }
 
+            #[inline]
             fn poll_shutdown(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
                 self.with_pipe(Flow::Out, Pipe::close);
                 Poll::Ready(Ok(()))

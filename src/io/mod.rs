@@ -24,7 +24,7 @@ pub mod bsd;
 mod buffered;
 mod copy;
 mod ext;
-mod forward;
+pub(crate) mod forward;
 mod in_memory;
 mod interest;
 pub(crate) mod os_handle;

@@ -39,6 +39,7 @@ pub struct Child {
 }
 
 impl Child {
+    #[inline]
     pub(super) fn new(mut std: std::process::Child, kill_on_drop: bool) -> io::Result<Child> {
         let (stdin, stdout, stderr) = (std.stdin.take(), std.stdout.take(), std.stderr.take());
         // The process is running, so a failure here is left for `wait` to retry and report.
@@ -179,6 +180,7 @@ impl Process {
         Ok(self.status)
     }
 
+    #[inline]
     fn poll_exit(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<ExitStatus>> {
         loop {
             if let Some(watch) = &mut self.watch {
@@ -198,6 +200,7 @@ impl Process {
 }
 
 impl Drop for Process {
+    #[inline]
     fn drop(&mut self) {
         // After an error the id is no longer known to be this process's, so it is left alone.
         if !matches!(self.try_wait(), Ok(None)) {

@@ -141,6 +141,7 @@ impl Command {
     /// # Panics
     ///
     /// On Unix, outside a runtime with I/O enabled. No process is started then.
+    #[inline]
     #[track_caller]
     pub fn spawn(&mut self) -> io::Result<Child> {
         // Panics without a reactor, while there is still no process to lose.
@@ -153,6 +154,7 @@ impl Command {
     ///
     /// Any pipes that were asked for are closed. Errors and panics are those of
     /// [`spawn`](Self::spawn).
+    #[inline]
     #[track_caller]
     pub fn status(&mut self) -> impl Future<Output = io::Result<ExitStatus>> + use<> {
         let child = self.spawn();
@@ -168,6 +170,7 @@ impl Command {
     /// Unlike std's, this always pipes the standard output and error, whatever was set, and the
     /// standard input is inherited unless set. Errors and panics are those of
     /// [`spawn`](Self::spawn).
+    #[inline]
     #[track_caller]
     pub fn output(&mut self) -> impl Future<Output = io::Result<Output>> + use<> {
         let child = self.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();

@@ -6,8 +6,9 @@ use std::process::Stdio;
 use std::task::{Context, Poll, ready};
 
 use super::sys::{self, Receiver, Sender};
+use crate::io::forward::forward_read;
 use crate::io::os_handle::lend_os_handle;
-use crate::io::{AsyncRead, AsyncWrite, ReadBuf};
+use crate::io::{AsyncRead, AsyncWrite};
 
 /// The pipe to a child's standard input.
 ///
@@ -53,12 +54,14 @@ macro_rules! conversions {
             /// # Panics
             ///
             /// On Unix, outside a runtime with I/O enabled.
+            #[inline]
             #[track_caller]
             pub fn from_std(inner: std::process::$name) -> io::Result<Self> {
                 Ok(Self($wrap(inner.into())?.into()))
             }
 
             /// Returns the pipe's descriptor, in blocking mode.
+            #[inline]
             #[cfg(unix)]
             pub fn into_owned_fd(self) -> io::Result<std::os::fd::OwnedFd> {
                 let $this = self;
@@ -110,6 +113,7 @@ impl ChildStdin {
 }
 
 impl AsyncWrite for ChildStdin {
+    #[inline]
     fn poll_write(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -118,6 +122,7 @@ impl AsyncWrite for ChildStdin {
         self.open()?.poll_write(cx, buf)
     }
 
+    #[inline]
     fn poll_write_vectored(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -130,11 +135,13 @@ impl AsyncWrite for ChildStdin {
         self.0.as_ref().is_some_and(Sender::is_write_vectored)
     }
 
+    #[inline]
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         self.open()
             .map_or(Poll::Ready(Ok(())), |pipe| pipe.poll_flush(cx))
     }
 
+    #[inline]
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         ready!(self.as_mut().poll_flush(cx))?;
         self.0 = None;
@@ -142,18 +149,10 @@ impl AsyncWrite for ChildStdin {
     }
 }
 
-macro_rules! readable {
-    ($($name:ident),+) => {$(
-        impl AsyncRead for $name {
-            fn poll_read(
-                mut self: Pin<&mut Self>,
-                cx: &mut Context<'_>,
-                buf: &mut ReadBuf<'_>,
-            ) -> Poll<io::Result<()>> {
-                Pin::new(&mut self.0).poll_read(cx, buf)
-            }
-        }
-    )+};
+impl AsyncRead for ChildStdout {
+    forward_read!(this => Pin::new(&mut this.get_mut().0));
 }
 
-readable!(ChildStdout, ChildStderr);
+impl AsyncRead for ChildStderr {
+    forward_read!(this => Pin::new(&mut this.get_mut().0));
+}

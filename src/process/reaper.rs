@@ -11,6 +11,7 @@ use crate::engine::fork::{PerProcess, Process};
 #[derive(Default)]
 struct Place(AtomicI32, OnceLock<Box<Place>>);
 
+#[inline]
 pub(super) fn reap_later(pid: libc::pid_t) {
     static ORPHANS: PerProcess<(Place, OnceLock<()>)> = PerProcess::new();
     let (first, is_handled) = ORPHANS.get();
@@ -23,6 +24,7 @@ pub(super) fn reap_later(pid: libc::pid_t) {
     reap(first);
 }
 
+#[inline]
 fn handle_sigchld(first: &'static Place) {
     let process = Process::current();
     // SAFETY: `sigaction` only fills in `old`, for which zeros are valid. `reap` neither allocates,

@@ -19,12 +19,14 @@ use crate::signal::unix::{Signal, SignalKind, signal};
 
 const PAUSE: Duration = Duration::from_millis(10);
 
+#[inline]
 #[track_caller]
 pub(super) fn sender(pipe: OwnedFd) -> io::Result<Sender> {
     named("ioctl", unix::set_nonblocking(pipe.as_fd(), true))?;
     Sender::from_owned_fd_unchecked(pipe)
 }
 
+#[inline]
 #[track_caller]
 pub(super) fn receiver(pipe: OwnedFd) -> io::Result<Receiver> {
     named("ioctl", unix::set_nonblocking(pipe.as_fd(), true))?;
@@ -47,6 +49,7 @@ pub(super) enum ExitWatch {
 }
 
 impl ExitWatch {
+    #[inline]
     #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
     pub(super) fn new(child: &Child) -> io::Result<Self> {
         #[cfg(target_os = "linux")]
@@ -68,6 +71,7 @@ impl ExitWatch {
     }
 
     /// Ready when it is worth asking for the exit status, with whether the watch can be used again.
+    #[inline]
     pub(super) fn poll_hint(&mut self, cx: &mut Context<'_>) -> Poll<bool> {
         match self {
             // Even this is only a hint: a tracer sees the exit before the parent can.

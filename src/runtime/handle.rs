@@ -138,6 +138,7 @@ impl Handle {
     /// assert!(tasks.to_string().contains("waiting on a timer"));
     /// # }
     /// ```
+    #[inline]
     pub fn tasks(&self) -> TaskList {
         TaskList::new(self.scheduler.tasks())
     }

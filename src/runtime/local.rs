@@ -91,6 +91,7 @@ impl LocalRuntime {
     }
 
     /// See [`Runtime::turn`].
+    #[inline]
     #[track_caller]
     pub fn turn(&self, max_wait: Duration) -> Option<Duration> {
         self.runtime.turn(max_wait)

@@ -110,6 +110,7 @@ impl Runtime {
     /// # Panics
     ///
     /// If it is called from async code, or on a multi-thread runtime.
+    #[inline]
     #[track_caller]
     pub fn turn(&self, max_wait: Duration) -> Option<Duration> {
         self.embedded().turn(max_wait)
@@ -164,6 +165,7 @@ impl RefUnwindSafe for Runtime {}
 /// On a multi-thread runtime, or if the first call finds the process out of descriptors.
 #[cfg(unix)]
 impl std::os::fd::AsFd for Runtime {
+    #[inline]
     #[track_caller]
     fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
         let scheduler = self.embedded();

@@ -32,6 +32,7 @@ const SHOWN: usize = 5;
 pub struct TaskList(Vec<TaskInfo>);
 
 impl TaskList {
+    #[inline]
     pub(super) fn new(records: Vec<Record>) -> Self {
         Self(records.into_iter().map(TaskInfo).collect())
     }
@@ -71,6 +72,7 @@ impl<'a> IntoIterator for &'a TaskList {
 }
 
 impl fmt::Display for TaskList {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [running, queued, waiting] =
             [TaskState::Running, TaskState::Queued, TaskState::Waiting]
@@ -110,6 +112,7 @@ impl fmt::Display for TaskList {
 }
 
 /// The group's first few names, or its ids if it has no names and is small.
+#[inline]
 fn write_members(f: &mut fmt::Formatter<'_>, group: &[&TaskInfo]) -> fmt::Result {
     let mut names = Vec::new();
     for name in group.iter().filter_map(|task| task.name()) {
@@ -193,6 +196,7 @@ impl TaskInfo {
         }
     }
 
+    #[inline]
     fn write_activity(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match (self.state(), self.waits_on()) {
             (TaskState::Running, _) => "running",
@@ -215,6 +219,7 @@ impl TaskInfo {
 }
 
 impl fmt::Display for TaskInfo {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "task {} ", self.id())?;
         if let Some(name) = self.name() {
@@ -225,6 +230,7 @@ impl fmt::Display for TaskInfo {
 }
 
 impl fmt::Debug for TaskInfo {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "TaskInfo({self})")
     }

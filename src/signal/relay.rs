@@ -31,6 +31,7 @@ struct Table {
 }
 
 /// Listens for `signal` from now on, by way of `reactor`.
+#[inline]
 pub(super) fn listen(signal: c_int, reactor: &Arc<Reactor>) -> io::Result<Listener> {
     if signal <= 0 || signal_hook_registry::FORBIDDEN.contains(&signal) {
         return Err(io::Error::other(format!(
@@ -51,6 +52,7 @@ pub(super) fn listen(signal: c_int, reactor: &Arc<Reactor>) -> io::Result<Listen
 }
 
 /// Makes `reactor` relay signals for as long as it lives, unless it does already.
+#[inline]
 pub(super) fn attach(reactor: &Arc<Reactor>) -> io::Result<&'static Doorbell<UnixStream>> {
     let mut table = TABLE.get().lock();
     let doorbell = match table.doorbell {
@@ -85,6 +87,7 @@ struct Relay {
 }
 
 impl Wake for Relay {
+    #[inline]
     fn wake(self: Arc<Self>) {
         let waker = Waker::from(self.clone());
         while let Poll::Ready(seen) = self.readiness.poll(Direction::Read, &waker) {

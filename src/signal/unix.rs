@@ -107,6 +107,7 @@ impl From<SignalKind> for c_int {
 /// # Panics
 ///
 /// Outside a runtime with I/O enabled.
+#[inline]
 #[track_caller]
 pub fn signal(kind: SignalKind) -> io::Result<Signal> {
     relay::listen(kind.0, &context::reactor()).map(|listener| Signal { kind, listener })
@@ -135,6 +136,7 @@ impl Signal {
     }
 
     /// Polls for the next signal. Only the waker of the latest call is woken.
+    #[inline]
     pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<()>> {
         if self.listener.is_inherited() {
             match signal(self.kind) {

@@ -190,24 +190,28 @@ impl Semaphore {
     }
 
     /// Blocks the thread for [`acquire`](Self::acquire). Panics in async code.
+    #[inline]
     #[track_caller]
     pub fn blocking_acquire(&self) -> Result<SemaphorePermit<'_>, AcquireError> {
         block_on(self.acquire())
     }
 
     /// Blocks the thread for [`acquire_many`](Self::acquire_many). Panics in async code.
+    #[inline]
     #[track_caller]
     pub fn blocking_acquire_many(&self, n: u32) -> Result<SemaphorePermit<'_>, AcquireError> {
         block_on(self.acquire_many(n))
     }
 
     /// Blocks the thread for [`acquire_owned`](Self::acquire_owned). Panics in async code.
+    #[inline]
     #[track_caller]
     pub fn blocking_acquire_owned(self: Arc<Self>) -> Result<OwnedSemaphorePermit, AcquireError> {
         block_on(self.acquire_owned())
     }
 
     /// Blocks the thread for [`acquire_many_owned`](Self::acquire_many_owned). Panics in async code.
+    #[inline]
     #[track_caller]
     pub fn blocking_acquire_many_owned(
         self: Arc<Self>,

@@ -38,6 +38,7 @@ pub struct LocalSet {
 
 impl LocalSet {
     /// An empty set.
+    #[inline]
     pub fn new() -> LocalSet {
         LocalSet {
             id: next_runtime_id(),
@@ -100,6 +101,7 @@ impl LocalSet {
         runtime::Id(self.id)
     }
 
+    #[inline]
     fn start_poll(&self) -> Option<ModeGuard> {
         context::with_current(|scheduler| {
             if self.listed_by.replace(Some(scheduler.id)) != Some(scheduler.id) {
@@ -117,6 +119,7 @@ fn forbid_hand_over() -> Option<ModeGuard> {
 impl Future for LocalSet {
     type Output = ();
 
+    #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         let _mode = self.start_poll();
         self.tasks.poll_all(cx)
@@ -124,12 +127,14 @@ impl Future for LocalSet {
 }
 
 impl Default for LocalSet {
+    #[inline]
     fn default() -> LocalSet {
         LocalSet::new()
     }
 }
 
 impl Drop for LocalSet {
+    #[inline]
     fn drop(&mut self) {
         let _mode = forbid_hand_over();
         self.tasks.close();

@@ -6,7 +6,7 @@
 
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, SystemTime};
 
@@ -16,6 +16,7 @@ use super::{Instant, sleep_until};
 use crate::engine::fork::PerProcess;
 use crate::engine::reactor::{Direction, Reactor};
 use crate::engine::scheduler::context;
+use crate::engine::sys::sync::Mutex;
 use crate::engine::timer::TimeDriver;
 use crate::engine::waiting::{self, Wait};
 use crate::engine::{budget, sys};
@@ -50,6 +51,7 @@ const LOOK_EVERY: Duration = Duration::from_secs(1);
 ///
 /// If this thread is in no runtime, or the runtime was built without timers. Also if it is polled
 /// before its deadline and after its runtime has shut down.
+#[inline]
 #[track_caller]
 pub fn sleep_until_system(deadline: SystemTime) -> impl Future<Output = ()> + Send + Sync + use<> {
     let time_left = move || (deadline.duration_since(SystemTime::now())).unwrap_or_default();
@@ -111,12 +113,13 @@ struct ClockWatch(Registered<Box<dyn Source + Send + Sync>>);
 
 impl ClockWatch {
     /// The watch of this thread's runtime, unless the system gives none.
+    #[inline]
     fn shared() -> Option<Arc<Self>> {
         type Watches = Vec<(Weak<Reactor>, Weak<ClockWatch>)>;
         static WATCHES: PerProcess<Mutex<Watches>> = PerProcess::new();
 
         let reactor = context::open_reactor()?;
-        let mut watches = WATCHES.get().lock().unwrap();
+        let mut watches = WATCHES.get().lock();
         watches.retain(|(_, watch)| watch.strong_count() > 0);
         let mut own = (watches.iter()).filter(|(owner, _)| owner.as_ptr() == Arc::as_ptr(&reactor));
         if let Some(watch) = own.find_map(|(_, watch)| watch.upgrade()) {
@@ -128,6 +131,7 @@ impl ClockWatch {
         Some(watch)
     }
 
+    #[inline]
     fn new(reactor: Arc<Reactor>, source: Box<dyn Source + Send + Sync>) -> Option<Arc<Self>> {
         let source = Registered::with_reactor(reactor, source, Interest::READABLE, Ready::EMPTY);
         source.ok().map(|source| Arc::new(Self(source)))
@@ -135,6 +139,7 @@ impl ClockWatch {
 
     /// Has the reactor hold the watch, as a waker, until its first event or the runtime's end. A lone
     /// wait would otherwise open and close it every time.
+    #[inline]
     fn keep_open(self: &Arc<Self>) {
         let waker = Waker::from(self.clone());
         let cx = &mut Context::from_waker(&waker);
@@ -157,6 +162,7 @@ impl Wake for ClockWatch {
 mod tests {
     use std::cell::RefCell;
     use std::io::Write;
+    use std::sync::Mutex;
     use std::sync::atomic::AtomicU32;
     use std::sync::atomic::Ordering::SeqCst;
 

@@ -61,13 +61,15 @@ impl<J> Queue<J> {
         let mut unstarted = Vec::new();
         for (ticket, lane, job) in mem::replace(self, Self::new()).places {
             match job {
-                Some(job) if lane == Lane::Owed => urgent.push(ticket, lane, job),
+                Some(job) if lane == Lane::Owed => {
+                    let older = urgent.places.partition_point(|place| place.0 < ticket);
+                    urgent.places.insert(older, (ticket, lane, Some(job)));
+                    urgent.jobs += 1;
+                }
                 Some(job) if self.jobs < kept => self.push(ticket, lane, job),
                 job => unstarted.extend(job),
             }
         }
-        let places = urgent.places.make_contiguous();
-        places.sort_by_key(|place| place.0);
         unstarted
     }
 

@@ -187,6 +187,7 @@ pub(crate) fn try_reactor() -> Option<Arc<Reactor>> {
 }
 
 /// The reactor of this thread's runtime, which gets one for the purpose if its I/O is off.
+#[inline]
 pub(crate) fn open_reactor() -> Option<Arc<Reactor>> {
     with_current(|scheduler| scheduler.sleep.open_reactor(&scheduler.config))?
 }

@@ -26,6 +26,7 @@ impl Scheduler {
     }
 
     /// One record for each task, in the order of their ids.
+    #[inline]
     pub(crate) fn tasks(&self) -> Vec<Record> {
         let mut records = Vec::new();
         let workers = self

@@ -118,6 +118,7 @@ impl LiveTasks {
     }
 
     /// Appends a record of each task that stays in the list throughout, and perhaps of others.
+    #[inline]
     pub(crate) fn read(&self, records: &mut Vec<Record>) {
         let _reader = self.reader.lock();
         let mut is_first = true;

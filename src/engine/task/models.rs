@@ -15,8 +15,8 @@ use loom::sync::atomic::AtomicBool;
 use loom::sync::atomic::Ordering::Relaxed;
 use loom::thread::JoinHandle;
 
-use super::{Failure, Join, LiveTasks, Origin, Runnable, Schedule};
-use crate::engine::modelling::{Tally, check, spawn};
+use super::{Failure, Join, LiveTasks, Origin, Runnable, Schedule, Waking};
+use crate::engine::modelling::{self, Tally, spawn};
 
 /// Memory whose accesses loom checks for races. They read and write nothing.
 struct Tracked(UnsafeCell<()>);
@@ -42,6 +42,7 @@ impl Tracked {
 /// The scheduler of one task, and the record of what became of it.
 struct Rig {
     live_tasks: LiveTasks,
+    claims_at_wake: bool,
     /// Relaxed, so the task sees it only if the wake that follows publishes it.
     may_finish: AtomicBool,
     /// Read by those who hold a reference, and written as the task is freed.
@@ -53,10 +54,14 @@ struct Rig {
 }
 
 impl Schedule for Arc<Rig> {
-    fn schedule(mut task: Runnable<Self>) {
-        while let (_, Some(again)) = task.run() {
-            task = again;
-        }
+    fn wake(waking: Waking<'_, Self>) {
+        let claims = waking.scheduler().claims_at_wake;
+        let task = if claims {
+            waking.claim()
+        } else {
+            waking.queue()
+        };
+        task.into_iter().for_each(run);
     }
 
     fn live_tasks(&self, _: NonZeroU64) -> &LiveTasks {
@@ -110,6 +115,26 @@ impl Drop for Output {
 
 type Task = Runnable<Arc<Rig>>;
 
+fn run(mut task: Task) {
+    while let (_, Some(again)) = task.run() {
+        task = again;
+    }
+}
+
+std::thread_local! {
+    static CLAIMS_AT_WAKE: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// Checks `model` with the wakes of a worker, and with those of any other thread.
+fn check(model: impl Fn() + Copy + Send + Sync + 'static) {
+    for claims in [true, false] {
+        modelling::check(4, move || {
+            CLAIMS_AT_WAKE.set(claims);
+            model();
+        });
+    }
+}
+
 fn new_task(yields: usize, waker: &Arc<OnceLock<Waker>>) -> (Arc<Rig>, Task, Join<Output>) {
     let rig = Rig::new();
     let probe = Probe {
@@ -130,7 +155,7 @@ fn queued(yields: usize) -> (Arc<Rig>, Task, Join<Output>) {
 fn waiting(yields: usize) -> (Arc<Rig>, Waker, Join<Output>) {
     let waker = Arc::default();
     let (rig, task, join) = new_task(yields, &waker);
-    Schedule::schedule(task);
+    run(task);
     let waker = Arc::into_inner(waker).and_then(OnceLock::into_inner);
     (rig, waker.unwrap(), join)
 }
@@ -139,6 +164,7 @@ impl Rig {
     fn new() -> Arc<Self> {
         Arc::new(Self {
             live_tasks: LiveTasks::default(),
+            claims_at_wake: CLAIMS_AT_WAKE.get(),
             may_finish: AtomicBool::new(false),
             allocation: Tracked::new(),
             futures_dropped: Tally::default(),
@@ -191,7 +217,7 @@ impl Rig {
 }
 
 fn wake_against_a_poll(yields: usize) {
-    check(4, move || {
+    check(move || {
         let (rig, waker, join) = waiting(yields);
         let finisher = rig.finish_in_parallel(waker.clone());
         waker.wake_by_ref();
@@ -213,7 +239,7 @@ fn a_wake_during_a_yield_is_not_lost() {
 
 #[test]
 fn a_wake_of_a_woken_task_still_publishes() {
-    check(4, || {
+    check(|| {
         let (rig, waker, join) = waiting(0);
         let other = waker.clone();
         let other = spawn(move || other.wake());
@@ -227,9 +253,9 @@ fn a_wake_of_a_woken_task_still_publishes() {
 
 #[test]
 fn an_abort_during_a_poll_or_a_yield_cancels() {
-    check(4, || {
+    check(|| {
         let (rig, task, join) = queued(1);
-        let runner = spawn(|| Schedule::schedule(task));
+        let runner = spawn(|| run(task));
         join.task().abort();
         runner.join().unwrap();
         assert!(!rig.conclude(join));
@@ -238,7 +264,7 @@ fn an_abort_during_a_poll_or_a_yield_cancels() {
 
 #[test]
 fn an_abort_and_a_completion_give_one_result() {
-    check(4, || {
+    check(|| {
         let (rig, waker, join) = waiting(0);
         let finisher = rig.finish_in_parallel(waker);
         join.task().abort();
@@ -249,7 +275,7 @@ fn an_abort_and_a_completion_give_one_result() {
 
 #[test]
 fn completion_wakes_the_latest_join_waker() {
-    check(4, || {
+    check(|| {
         let (rig, waker, mut join) = waiting(0);
         let finisher = rig.finish_in_parallel(waker);
         let [(old_wakes, old), (new_wakes, new)] = [(); 2].map(|()| Tally::with_waker());
@@ -265,7 +291,7 @@ fn completion_wakes_the_latest_join_waker() {
 #[test]
 fn a_join_dropped_during_completion_leaves_no_output_or_waker() {
     for has_waker in [false, true] {
-        check(4, move || {
+        check(move || {
             let (rig, waker, mut join) = waiting(0);
             let (wakes, join_waker) = Tally::with_waker();
             assert!(!has_waker || join.watch(&join_waker));
@@ -281,7 +307,7 @@ fn a_join_dropped_during_completion_leaves_no_output_or_waker() {
 
 #[test]
 fn the_last_of_three_references_frees_the_task() {
-    check(4, || {
+    check(|| {
         let (rig, waker, join) = waiting(0);
         let abort = join.task().clone();
         abort.abort();
@@ -307,7 +333,7 @@ fn the_last_of_three_references_frees_the_task() {
 
 #[test]
 fn a_task_can_be_woken_in_its_first_poll_and_give_its_own_waker_as_output() {
-    check(4, move || {
+    check(move || {
         let rig = Rig::new();
         let (scheduler, thread) = (rig.clone(), Arc::new(std::sync::Mutex::new(None)));
         let (started, mut kept) = (thread.clone(), Vec::new());
@@ -321,7 +347,7 @@ fn a_task_can_be_woken_in_its_first_poll_and_give_its_own_waker_as_output() {
             Poll::Pending
         });
         let (task, join) = super::new(future, rig.clone(), Origin::at(Location::caller()));
-        Schedule::schedule(task);
+        run(task);
         rig.allocation.read();
         drop(join);
         let other = thread.lock().unwrap().take();
@@ -332,14 +358,14 @@ fn a_task_can_be_woken_in_its_first_poll_and_give_its_own_waker_as_output() {
 
 #[test]
 fn reading_the_list_outlasts_a_task_that_leaves_it() {
-    check(4, || {
+    check(|| {
         let (rig, waker, join) = waiting(0);
         let neighbours = [(); 2].map(|()| {
             let origin = Origin::at(Location::caller());
             super::new(std::future::pending::<()>(), rig.clone(), origin)
         });
         let [middle, newest] = neighbours.map(|(task, join)| {
-            Schedule::schedule(task);
+            run(task);
             join
         });
         let stayers = [join.task().id(), newest.task().id()];
@@ -360,9 +386,9 @@ fn reading_the_list_outlasts_a_task_that_leaves_it() {
 
 #[test]
 fn shutdown_cancels_a_task_that_is_entering_the_list() {
-    check(4, || {
+    check(|| {
         let (rig, task, join) = queued(1);
-        let runner = spawn(|| Schedule::schedule(task));
+        let runner = spawn(|| run(task));
         rig.live_tasks.close();
         runner.join().unwrap();
         assert!(!rig.conclude(join));
@@ -371,7 +397,7 @@ fn shutdown_cancels_a_task_that_is_entering_the_list() {
 
 #[test]
 fn shutdown_cancels_a_named_task_that_is_being_spawned() {
-    check(4, || {
+    check(|| {
         let rig = Rig::new();
         let probe = Probe {
             rig: rig.clone(),
@@ -385,7 +411,7 @@ fn shutdown_cancels_a_named_task_that_is_being_spawned() {
         let closing = rig.clone();
         let closer = spawn(move || closing.live_tasks.close());
         let (task, join) = super::new(probe, rig.clone(), origin);
-        Schedule::schedule(task);
+        run(task);
         closer.join().unwrap();
         assert!(!rig.conclude(join));
     });
@@ -393,7 +419,7 @@ fn shutdown_cancels_a_named_task_that_is_being_spawned() {
 
 #[test]
 fn shutdown_and_a_completion_give_one_result() {
-    check(4, || {
+    check(|| {
         let (rig, waker, join) = waiting(0);
         let finisher = rig.finish_in_parallel(waker);
         rig.live_tasks.close();
@@ -404,7 +430,7 @@ fn shutdown_and_a_completion_give_one_result() {
 
 #[test]
 fn shutdown_cancels_a_yielded_task_that_a_closed_queue_drops() {
-    check(4, || {
+    check(|| {
         let (rig, task, join) = queued(1);
         let runner = spawn(|| drop(task.run()));
         rig.live_tasks.close();

@@ -10,7 +10,7 @@ use fastrand::Rng;
 
 use super::clock::{LAST, NEVER, Tick};
 use super::entry::{Entry, Linked};
-use super::wheel::{BATCH, Wheel, slack_for};
+use super::wheel::{BATCH, Wheel};
 
 const MILLISECOND: u64 = 1_000_000;
 const YEAR: u64 = 365 * 24 * 3600 * 1000 * MILLISECOND;
@@ -83,13 +83,14 @@ impl Checked {
     fn arm(&mut self, deadline: Tick) -> Id {
         let id = self.next_id;
         let length = deadline.saturating_sub(self.now);
-        let entry = Arc::new(Entry::new(deadline, slack_for(length)));
+        let entry = Arc::new(Entry::new(deadline));
         let waker = Waker::from(Arc::new(Reports(id, self.reports.0.clone())));
         // SAFETY: the entry is new, and `armed` keeps it until the wheel has removed or fired it.
-        let inserted = self.wheel.insert(unsafe {
+        let linked = unsafe {
             entry.waker().put(waker);
             Linked::new(&entry)
-        });
+        };
+        let inserted = self.wheel.insert(linked, length);
         let Ok(wake_by) = inserted else {
             assert!(deadline <= self.latest_now, "refused a future deadline");
             // SAFETY: the wheel did not take the entry.

@@ -1,7 +1,7 @@
 //! Where the adapter's operations run: on the blocking pool, or on a thread of no runtime's.
 
 use std::pin::Pin;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::{io, thread};
 
@@ -10,12 +10,15 @@ use super::slot::{Kind, Slot};
 use crate::engine::blocking::{Lane, unjoined};
 use crate::engine::contain::contain;
 use crate::engine::sys::named;
-use crate::sync::oneshot;
+use crate::sync::{mpsc, oneshot};
+
+/// Each asks for the operation in the slot, and is dropped when that has ended.
+type Requests = mpsc::UnboundedSender<oneshot::Sender<()>>;
 
 pub(super) enum Runner {
     Pool,
     /// The thread starts with the first operation, and ends when it is idle and the sender is gone.
-    OwnThread(Option<mpsc::Sender<oneshot::Sender<()>>>),
+    OwnThread(Option<Requests>),
 }
 
 /// Tells when an operation has ended, whether it ran or was discarded.
@@ -27,14 +30,24 @@ pub(super) enum Running {
 impl Runner {
     pub(super) fn start(&mut self, kind: Kind, slot: Arc<Slot>) -> io::Result<Running> {
         let job = move || slot.perform();
-        let requests = match (self, kind) {
-            (Self::Pool, Kind::Write) => return Errand::start(Lane::Owed, job).map(Running::Pool),
-            (Self::Pool, Kind::Read) => {
-                return Errand::start(Lane::Limited, || unjoined(job)).map(Running::Pool);
+        let requests = match self {
+            Self::Pool => {
+                let lane = if kind == Kind::Write {
+                    Lane::Owed
+                } else {
+                    Lane::Limited
+                };
+                let job = move || {
+                    if kind == Kind::Read {
+                        unjoined(job)
+                    } else {
+                        job()
+                    }
+                };
+                return Errand::start(lane, job).map(Running::Pool);
             }
-            (Self::Pool, _) => return Errand::start(Lane::Limited, job).map(Running::Pool),
-            (Self::OwnThread(Some(requests)), _) => requests,
-            (Self::OwnThread(absent), _) => absent.insert(start_thread(job)?),
+            Self::OwnThread(Some(requests)) => requests,
+            Self::OwnThread(absent) => absent.insert(start_thread(job)?),
         };
         let (ended, running) = oneshot::channel();
         // A request that cannot be sent is discarded, which `running` then reports.
@@ -43,10 +56,10 @@ impl Runner {
     }
 }
 
-fn start_thread(job: impl Fn() + Send + 'static) -> io::Result<mpsc::Sender<oneshot::Sender<()>>> {
-    let (sender, requests) = mpsc::channel();
+fn start_thread(job: impl Fn() + Send + 'static) -> io::Result<Requests> {
+    let (sender, mut requests) = mpsc::unbounded_channel();
     let serve = move || {
-        for ended in requests {
+        while let Some(ended) = requests.blocking_recv() {
             job();
             contain(|| drop(ended));
         }

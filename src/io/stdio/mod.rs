@@ -55,6 +55,7 @@ pub fn stdin() -> Stdin {
 }
 
 impl AsyncRead for Stdin {
+    #[inline]
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -72,6 +73,7 @@ impl AsyncRead for Stdin {
 }
 
 impl Drop for Stdin {
+    #[inline]
     fn drop(&mut self) {
         let is_wanted = |reader: &Blocking| !reader.is_inherited() && reader.holds_input();
         if let Some(mut reader) = self.reader.take().filter(is_wanted) {

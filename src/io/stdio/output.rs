@@ -55,6 +55,7 @@ impl<Std: Outlet + 'static> Writer<Std> {
         (&OUTBOXES.get()[self.outbox], &mut self.sender.1)
     }
 
+    #[inline]
     fn poll_write(&mut self, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         if !self.has_reported {
             self.own()
@@ -83,6 +84,7 @@ impl<Std: Outlet + 'static> Writer<Std> {
         Poll::Ready(Ok(bytes.len()))
     }
 
+    #[inline]
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         let (outbox, sender) = self.own();
         let flushed = ready!(outbox.poll_flush(sender, cx.waker()));
@@ -100,6 +102,7 @@ impl<Std: Outlet> Drop for Writer<Std> {
 }
 
 /// `process::exit` drops no runtime, and would end the couriers' threads.
+#[inline]
 #[cfg(unix)]
 #[allow(unsafe_code)]
 fn wait_for_outboxes_at_exit() {
@@ -150,11 +153,13 @@ macro_rules! output_stream {
         /// stream.flush().await?;
         /// # std::io::Result::Ok(()) })?; std::io::Result::Ok(())
         /// ```
+        #[inline]
         pub fn $function() -> $name {
             $name(Writer::new(io::$function, $outbox))
         }
 
         impl AsyncWrite for $name {
+            #[inline]
             fn poll_write(
                 mut self: Pin<&mut Self>,
                 cx: &mut Context<'_>,
@@ -163,10 +168,12 @@ macro_rules! output_stream {
                 self.0.poll_write(cx, buf)
             }
 
+            #[inline]
             fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
                 self.0.poll_flush(cx)
             }
 
+            #[inline]
             fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
                 self.poll_flush(cx)
             }

@@ -10,6 +10,7 @@ use crate::io::blocking::Device;
 use os::Patient;
 
 impl Device for io::Stdin {
+    #[inline]
     fn read(&self, into: &mut [u8]) -> io::Result<usize> {
         match os::claim(self) {
             Ok(_claim) => Patient(self.lock()).read(into),
@@ -21,6 +22,7 @@ impl Device for io::Stdin {
 macro_rules! outlets {
     ($($stream:ty),+) => {$(
         impl Outlet for $stream {
+            #[inline]
             fn write_all(&self, bytes: &[u8]) -> io::Result<()> {
                 match os::claim(self) {
                     Ok(_claim) => {
@@ -31,6 +33,7 @@ macro_rules! outlets {
                 }
             }
 
+            #[inline]
             fn has_room(&self) -> bool {
                 os::has_room(self)
             }
@@ -83,6 +86,7 @@ mod os {
         }
     }
 
+    #[inline]
     pub(super) fn has_room(stream: &impl AsFd) -> bool {
         !matches!(poll([stream.as_fd()], libc::POLLOUT, false), Ok([false]))
     }
@@ -107,6 +111,7 @@ mod os {
     }
 
     impl<S: AsFd + Read> Read for Patient<S> {
+        #[inline]
         fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
             self.retry(libc::POLLIN, |stream| stream.read(into))
         }
@@ -133,6 +138,7 @@ mod os {
     }
 
     /// Only a file is known to have room.
+    #[inline]
     pub(super) fn has_room(stream: &impl std::os::windows::io::AsRawHandle) -> bool {
         !crate::io::os_handle::is_stream(stream)
     }

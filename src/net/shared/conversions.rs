@@ -12,6 +12,7 @@ macro_rules! registered_socket {
             /// # Panics
             ///
             /// Outside a runtime, or on one built without I/O.
+            #[inline]
             #[track_caller]
             pub fn from_std(socket: $std) -> std::io::Result<$socket> {
                 socket.set_nonblocking(true)?;
@@ -31,6 +32,7 @@ macro_rules! registered_socket {
             }
 
             /// Takes the socket out of its runtime. It stays in non-blocking mode.
+            #[inline]
             pub fn into_std(self) -> std::io::Result<$std> {
                 self.io.into_inner().map(Into::into)
             }
@@ -45,6 +47,7 @@ macro_rules! registered_socket {
             type Error = std::io::Error;
 
             /// The same as [`from_std`](Self::from_std).
+            #[inline]
             #[track_caller]
             fn try_from(socket: $std) -> std::io::Result<$socket> {
                 $socket::from_std(socket)

@@ -25,6 +25,7 @@ macro_rules! receive_methods {
 
         #[doc = concat!("Like [`", stringify!($plain), "`](Self::", stringify!($plain), "),")]
         /// but fails with `WouldBlock` instead of waiting.
+        #[inline]
         pub fn $try(&self, buf: &mut [u8]) -> io::Result<usize> {
             let op = |_: &_| self.receive(buf, Mode::$mode);
             self.io.try_io(Interest::READABLE, op)
@@ -32,6 +33,7 @@ macro_rules! receive_methods {
 
         #[doc = concat!("Like [`", stringify!($plain), "`](Self::", stringify!($plain), "),")]
         /// in poll form. Only the task that polled last for receiving is woken.
+        #[inline]
         #[track_caller]
         pub fn $poll(
             &self,
@@ -51,6 +53,7 @@ macro_rules! receive_methods {
 
         #[doc = concat!("Like [`", stringify!($from), "`](Self::", stringify!($from), "),")]
         /// but fails with `WouldBlock` instead of waiting.
+        #[inline]
         pub fn $try_from(&self, buf: &mut [u8]) -> io::Result<(usize, $address)> {
             let op = |_: &_| self.receive_from(buf, Mode::$mode);
             self.io.try_io(Interest::READABLE, op)
@@ -58,6 +61,7 @@ macro_rules! receive_methods {
 
         #[doc = concat!("Like [`", stringify!($from), "`](Self::", stringify!($from), "),")]
         /// in poll form. Only the task that polled last for receiving is woken.
+        #[inline]
         #[track_caller]
         pub fn $poll_from(
             &self,
@@ -94,12 +98,14 @@ macro_rules! datagram_methods {
         }
 
         /// Like [`send`](Self::send), but fails with `WouldBlock` instead of waiting.
+        #[inline]
         pub fn try_send(&self, buf: &[u8]) -> io::Result<usize> {
             self.io.try_io(Interest::WRITABLE, |socket| socket.send(buf))
         }
 
         /// The poll form of [`send`](Self::send). Only the task that polled last for sending is
         /// woken.
+        #[inline]
         #[track_caller]
         pub fn poll_send(&self, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
             self.io.poll_io(cx, Direction::Write, |socket| socket.send(buf))

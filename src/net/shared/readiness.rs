@@ -38,6 +38,7 @@ macro_rules! readiness_methods {
 
         $(
             /// Polls until a read may succeed. Only the reader that polled last is woken.
+            #[inline]
             #[track_caller]
             pub fn $poll(
                 &$self,
@@ -57,6 +58,7 @@ macro_rules! readiness_methods {
 
         $(
             /// Polls until a write may succeed. Only the writer that polled last is woken.
+            #[inline]
             #[track_caller]
             pub fn $poll(
                 &$self,

@@ -39,6 +39,7 @@ macro_rules! try_read_methods {
         ///
         /// `WouldBlock` if nothing is known to have arrived: await [`readable`](Self::readable)
         /// and try again.
+        #[inline]
         pub fn try_read(&$self, buf: &mut [u8]) -> std::io::Result<usize> {
             $io.try_io($crate::io::Interest::READABLE, |mut stream| {
                 std::io::Read::read(&mut stream, buf)
@@ -46,6 +47,7 @@ macro_rules! try_read_methods {
         }
 
         /// Like [`try_read`](Self::try_read), filling each of `bufs` in turn.
+        #[inline]
         pub fn try_read_vectored(
             &$self,
             bufs: &mut [std::io::IoSliceMut<'_>],
@@ -56,6 +58,7 @@ macro_rules! try_read_methods {
         }
 
         /// Like [`try_read`](Self::try_read), appending to `buf`.
+        #[inline]
         pub fn try_read_buf<B: bytes::BufMut>(&$self, buf: &mut B) -> std::io::Result<usize> {
             use $crate::net::shared::receive::{Chunk, ReadInto};
 
@@ -74,6 +77,7 @@ macro_rules! try_write_methods {
         ///
         /// `WouldBlock` if there is no known room: await [`writable`](Self::writable) and try
         /// again.
+        #[inline]
         pub fn try_write(&$self, buf: &[u8]) -> std::io::Result<usize> {
             $io.try_io($crate::io::Interest::WRITABLE, |mut stream| {
                 std::io::Write::write(&mut stream, buf)
@@ -81,6 +85,7 @@ macro_rules! try_write_methods {
         }
 
         /// Like [`try_write`](Self::try_write), taking from each of `bufs` in turn.
+        #[inline]
         pub fn try_write_vectored(
             &$self,
             bufs: &[std::io::IoSlice<'_>],
@@ -96,6 +101,7 @@ macro_rules! try_write_methods {
 macro_rules! impl_async_read {
     ($type:ty, $self:ident => $io:expr, stops_early: $stops_early:expr) => {
         impl $crate::io::AsyncRead for $type {
+            #[inline]
             #[track_caller]
             fn poll_read(
                 $self: std::pin::Pin<&mut Self>,
@@ -122,6 +128,7 @@ macro_rules! impl_async_read {
 macro_rules! impl_async_write {
     ($type:ty, $self:ident => $io:expr, shutdown: $shutdown:expr) => {
         impl $crate::io::AsyncWrite for $type {
+            #[inline]
             #[track_caller]
             fn poll_write(
                 $self: std::pin::Pin<&mut Self>,
@@ -137,6 +144,7 @@ macro_rules! impl_async_write {
                 })
             }
 
+            #[inline]
             #[track_caller]
             fn poll_write_vectored(
                 $self: std::pin::Pin<&mut Self>,

@@ -17,6 +17,7 @@ macro_rules! peek_methods {
         }
 
         /// The same as [`TcpStream::poll_peek`].
+        #[inline]
         #[track_caller]
         pub fn poll_peek(
             &mut self,

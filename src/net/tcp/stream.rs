@@ -106,6 +106,7 @@ impl TcpStream {
     }
 
     /// The poll form of [`peek`](Self::peek). Only the task that polled last for reading is woken.
+    #[inline]
     #[track_caller]
     pub fn poll_peek(
         &self,

@@ -49,18 +49,21 @@ impl UnixDatagram {
     }
 
     /// A socket with no address, which can send but cannot be sent to.
+    #[inline]
     #[track_caller]
     pub fn unbound() -> io::Result<UnixDatagram> {
         UnixDatagram::register(mio::net::UnixDatagram::unbound()?)
     }
 
     /// Two unnamed sockets, connected to each other.
+    #[inline]
     #[track_caller]
     pub fn pair() -> io::Result<(UnixDatagram, UnixDatagram)> {
         let (near, far) = mio::net::UnixDatagram::pair()?;
         Ok((UnixDatagram::register(near)?, UnixDatagram::register(far)?))
     }
 
+    #[inline]
     #[track_caller]
     pub(super) fn register(socket: mio::net::UnixDatagram) -> io::Result<UnixDatagram> {
         Ok(UnixDatagram {

@@ -41,17 +41,20 @@ impl UnixListener {
     /// # Panics
     ///
     /// Outside a runtime, or on one built without I/O.
+    #[inline]
     #[track_caller]
     pub fn bind<P: AsRef<Path>>(path: P) -> io::Result<UnixListener> {
         UnixListener::bind_addr(&SocketAddr::from_path(path.as_ref())?)
     }
 
     /// Like [`bind`](Self::bind), given an address.
+    #[inline]
     #[track_caller]
     pub fn bind_addr(socket_addr: &SocketAddr) -> io::Result<UnixListener> {
         UnixListener::register(mio::net::UnixListener::bind_addr(&socket_addr.0)?)
     }
 
+    #[inline]
     #[track_caller]
     pub(super) fn register(listener: mio::net::UnixListener) -> io::Result<UnixListener> {
         Registered::new(listener, Interest::READABLE).map(|io| UnixListener { io })
@@ -75,6 +78,7 @@ impl UnixListener {
     }
 
     /// The poll form of [`accept`](Self::accept). Only the task that polled last is woken.
+    #[inline]
     #[track_caller]
     pub fn poll_accept(&self, cx: &mut Context<'_>) -> Poll<io::Result<(UnixStream, SocketAddr)>> {
         let accept = mio::net::UnixListener::accept;

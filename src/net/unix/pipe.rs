@@ -37,6 +37,7 @@ use crate::net::shared::stream::{
 /// # Ok(())
 /// # }
 /// ```
+#[inline]
 #[track_caller]
 pub fn pipe() -> io::Result<(Sender, Receiver)> {
     let (sender, receiver) = mio::unix::pipe::new()?;
@@ -131,6 +132,7 @@ macro_rules! pipe_end_methods {
         /// # Errors
         ///
         /// `InvalidInput` if it is not a pipe, or not open in this direction.
+        #[inline]
         #[track_caller]
         pub fn from_owned_fd(owned_fd: OwnedFd) -> io::Result<Self> {
             prepare(owned_fd.as_fd(), $access)?;
@@ -138,23 +140,27 @@ macro_rules! pipe_end_methods {
         }
 
         /// Like [`from_owned_fd`](Self::from_owned_fd), given a file.
+        #[inline]
         #[track_caller]
         pub fn from_file(file: File) -> io::Result<Self> {
             Self::from_owned_fd(file.into())
         }
 
         /// Like [`from_owned_fd_unchecked`](Self::from_owned_fd_unchecked), given a file.
+        #[inline]
         #[track_caller]
         pub fn from_file_unchecked(file: File) -> io::Result<Self> {
             Self::from_owned_fd_unchecked(file.into())
         }
 
         /// Takes this end out of its runtime, still in non-blocking mode.
+        #[inline]
         pub fn into_nonblocking_fd($self) -> io::Result<OwnedFd> {
             $into_io.into_inner().map(OwnedFd::from)
         }
 
         /// Takes this end out of its runtime, in the blocking mode that a child process expects.
+        #[inline]
         pub fn into_blocking_fd(self) -> io::Result<OwnedFd> {
             let fd = self.into_nonblocking_fd()?;
             set_nonblocking(fd.as_fd(), false)?;
@@ -183,6 +189,7 @@ pub struct Sender {
 
 impl Sender {
     /// Adopts a descriptor that the caller knows to be a non-blocking pipe, open for writing.
+    #[inline]
     #[track_caller]
     pub fn from_owned_fd_unchecked(owned_fd: OwnedFd) -> io::Result<Sender> {
         let io = Registered::new(owned_fd.into(), Interest::WRITABLE)?;
@@ -228,6 +235,7 @@ pub struct Receiver {
 
 impl Receiver {
     /// Adopts a descriptor that the caller knows to be a non-blocking pipe, open for reading.
+    #[inline]
     #[track_caller]
     pub fn from_owned_fd_unchecked(owned_fd: OwnedFd) -> io::Result<Receiver> {
         // Not assumed readable: before its first writer, a FIFO reads as if it had ended.

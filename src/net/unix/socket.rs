@@ -78,6 +78,7 @@ impl UnixSocket {
     /// # Errors
     ///
     /// If this is a datagram socket.
+    #[inline]
     #[track_caller]
     pub fn listen(self, backlog: u32) -> io::Result<UnixListener> {
         self.refuse(Type::DGRAM, "listen cannot be called on a datagram socket")?;
@@ -106,6 +107,7 @@ impl UnixSocket {
     /// # Errors
     ///
     /// If this is a stream socket.
+    #[inline]
     #[track_caller]
     pub fn datagram(self) -> io::Result<UnixDatagram> {
         self.refuse(Type::STREAM, "datagram cannot be called on a stream socket")?;

@@ -65,6 +65,7 @@ impl UnixStream {
     /// # Panics
     ///
     /// Outside a runtime, or on one built without I/O.
+    #[inline]
     #[track_caller]
     pub fn pair() -> io::Result<(UnixStream, UnixStream)> {
         let (near, far) = mio::net::UnixStream::pair()?;
@@ -82,16 +83,19 @@ impl UnixStream {
     }
 
     /// A new connection has room to write, and its request has often arrived with it.
+    #[inline]
     #[track_caller]
     pub(super) fn accepted(stream: mio::net::UnixStream) -> io::Result<UnixStream> {
         UnixStream::assuming(stream, Ready::READABLE | Ready::WRITABLE)
     }
 
+    #[inline]
     #[track_caller]
     fn register(stream: mio::net::UnixStream) -> io::Result<UnixStream> {
         UnixStream::assuming(stream, Ready::EMPTY)
     }
 
+    #[inline]
     #[track_caller]
     fn assuming(stream: mio::net::UnixStream, assumed: Ready) -> io::Result<UnixStream> {
         Ok(UnixStream {

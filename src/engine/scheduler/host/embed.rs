@@ -15,6 +15,7 @@ const TURN_TIME: u64 = 1_000_000;
 
 impl SchedulerRef {
     /// Runs a bounded batch of a current-thread runtime's work.
+    #[inline]
     #[track_caller]
     pub(crate) fn turn(&self, max_wait: Duration) -> Option<Duration> {
         let (_mode, _entered) = (self.enter_async("turn", true), context::enter(self));
@@ -43,6 +44,7 @@ impl SchedulerRef {
     }
 
     /// A new descriptor that is readable whenever a current-thread runtime has work.
+    #[inline]
     #[cfg(unix)]
     pub(crate) fn host_descriptor(&self) -> std::io::Result<std::os::fd::OwnedFd> {
         let descriptor = self.sleep.driver().embed(&self.config)?;

@@ -101,6 +101,28 @@ fn a_running_task_can_spawn_and_arm_while_another_worker_retires() {
 }
 
 #[test]
+fn a_task_that_a_worker_wakes_while_another_retires_is_dropped() {
+    check_closely(2, || {
+        let rig = Rig::parked(config(Some(2)));
+        let (event, awaited) = Event::pair();
+        let (woken, drops) = endless(async {
+            let _cancelled = EndsRace;
+            awaited.wait().await;
+            std::future::pending().await
+        });
+        set_up(|| {
+            rig.run(woken);
+            rig.wait_for_parked(2);
+            let release = rig.block_worker(async move { event.happen() });
+            rig.scheduler.shutdown(Duration::MAX);
+            release.open();
+        });
+        rig.shut_down();
+        assert_eq!(drops.get(), 1);
+    });
+}
+
+#[test]
 fn a_timer_armed_from_outside_during_shutdown_learns_of_it() {
     check_closely(2, || {
         let rig = Rig::parked(config(Some(1)));

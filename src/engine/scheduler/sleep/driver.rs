@@ -59,6 +59,7 @@ impl Driver {
     }
 
     /// Returns a duplicate of the poller's descriptor, for a host to wait on.
+    #[inline]
     #[cfg(unix)]
     pub(crate) fn embed(&self, config: &Config) -> io::Result<std::os::fd::OwnedFd> {
         self.open(config)?;

@@ -88,6 +88,7 @@ impl Sleep {
         &self.driver
     }
 
+    #[inline]
     pub(crate) fn open_reactor(&self, config: &Config) -> Option<Arc<Reactor>> {
         if self.driver.reactor().is_none() {
             self.driver.open(config).ok()?;
