@@ -19,8 +19,6 @@ use crate::engine::budget;
 
 /// A timer at least this long may start from an estimate of the present.
 const ESTIMATED: u64 = 5_000_000;
-/// A timer with this long left has all the slack that it can get by default.
-const FAR: u64 = 16_000_000;
 /// An armed timer looks at the clock on one poll in this many, in case nobody maintains its wheel.
 const POLLS_A_LOOK: u8 = 4;
 
@@ -218,7 +216,7 @@ impl Timer {
     fn time_left(&self) -> Option<u64> {
         let rough_now = real_now_or_much_later().unwrap_or(NEVER);
         match self.entry.deadline().saturating_sub(rough_now) {
-            left @ FAR.. if !self.wheel.is_virtual() => Some(left),
+            left if left > self.wheel.far() => Some(left),
             _ => self.time_left_closely(),
         }
     }

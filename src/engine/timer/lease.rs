@@ -14,15 +14,15 @@ use std::sync::{Arc, Mutex};
 
 use crossbeam_utils::CachePadded;
 
-use super::clock::{Clock, Tick, real_now};
+use super::clock::{Clock, NEVER, Tick, real_now};
 use super::entry::Linked;
 use super::parking::Parking;
 use super::stats::TimerStats;
-use super::wheel::{BATCH, Refusal, Wheel};
+use super::wheel::{BATCH, LENGTH_FOR_SLACK, Refusal, Wheel};
 use crate::engine::contain::wake_all;
 use crate::engine::fork::PerProcess;
 use crate::engine::sys::ShortLock;
-use crate::engine::sys::sync::atomic::AtomicBool;
+use crate::engine::sys::sync::atomic::AtomicU64;
 use crate::engine::sys::sync::atomic::Ordering::Relaxed;
 use crate::engine::sys::sync::thread_local;
 
@@ -51,9 +51,9 @@ pub(crate) trait WheelOwner: Send + Sync {
 }
 
 struct WheelLock {
-    /// Whether the runtime's clock has ever been paused. If not, reading it needs no lock.
-    /// Relaxed: a reader that is not ordered after the pause may see either clock.
-    is_virtual: AtomicBool,
+    /// See [`WheelRef::far`]. It is [`NEVER`] once the runtime's clock has been paused; until then, reading
+    /// that needs no lock. Relaxed: a reader that is not ordered after the pause may see either clock.
+    far: AtomicU64,
     lease: ShortLock<Option<Lease>>,
 }
 
@@ -73,11 +73,13 @@ impl OwnedWheel {
         let spare = SPARE.get().lock().unwrap().pop();
         let lock = spare.unwrap_or_else(|| {
             Box::leak(Box::new(CachePadded::new(WheelLock {
-                is_virtual: AtomicBool::new(false),
+                far: AtomicU64::new(0),
                 lease: ShortLock::new(None),
             })))
         });
-        lock.is_virtual.store(clock.is_paused(), Relaxed);
+        let far = u64::from(max_slack) * LENGTH_FOR_SLACK;
+        lock.far
+            .store(if clock.is_paused() { NEVER } else { far }, Relaxed);
         let runtime = clock.runtime();
         let lease = Lease {
             runtime,
@@ -145,7 +147,7 @@ impl OwnedWheel {
     }
 
     pub(super) fn mark_virtual(&self) {
-        self.0.lock.is_virtual.store(true, Relaxed);
+        self.0.lock.far.store(NEVER, Relaxed);
     }
 
     /// Refuses new timers, and wakes the ones in the wheel.
@@ -203,9 +205,15 @@ impl WheelRef {
         current.unwrap_or(self)
     }
 
+    /// A timer with more than this left, by the system's clock, has all the slack that it can get.
+    #[inline]
+    pub(super) fn far(self) -> u64 {
+        self.lock.far.load(Relaxed)
+    }
+
     #[inline]
     pub(crate) fn is_virtual(self) -> bool {
-        self.lock.is_virtual.load(Relaxed)
+        self.far() == NEVER
     }
 
     /// The time by the runtime's clock, or by the system's if the runtime is gone.

@@ -42,6 +42,9 @@ const MOST_UNFILED: u32 = if cfg!(all(test, fusee_loom)) { 2 } else { 2048 };
 /// How often a busy wheel files them all, so that it finds them in the processor's cache.
 const FILING_PERIOD: u64 = 1_000_000;
 
+/// A timer may wait for others for its length over this.
+pub(super) const LENGTH_FOR_SLACK: u64 = 16;
+
 /// Why a wheel did not link an entry.
 pub(super) enum Refusal {
     /// The wheel has been told of a time at or after the deadline.
@@ -96,10 +99,9 @@ impl Wheel {
         &self.stats
     }
 
-    /// A timer may wait for others for this fraction of its length.
     #[inline]
     fn slack_for(&self, length: u64) -> u32 {
-        (length / 16).min(self.max_slack.into()) as u32
+        (length / LENGTH_FOR_SLACK).min(self.max_slack.into()) as u32
     }
 
     /// Links a timer of at least `length`, and returns the latest time to call [`Self::expire`] on its
