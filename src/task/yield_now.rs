@@ -1,7 +1,10 @@
 //! Giving other tasks a turn.
 
+use std::marker::PhantomPinned;
 use std::pin::Pin;
 use std::task::{Context, Poll};
+
+use pin_project_lite::pin_project;
 
 use crate::engine::budget;
 
@@ -15,20 +18,28 @@ use crate::engine::budget;
 /// # }
 /// ```
 #[inline]
-pub async fn yield_now() {
-    Yield { is_over: false }.await;
+pub fn yield_now() -> impl Future<Output = ()> {
+    Yield {
+        is_over: false,
+        never_unpin: PhantomPinned,
+    }
 }
 
-struct Yield {
-    is_over: bool,
+pin_project! {
+    /// An `async fn` would cost the `yield` row a tenth more.
+    struct Yield {
+        is_over: bool,
+        #[pin]
+        never_unpin: PhantomPinned,
+    }
 }
 
 impl Future for Yield {
     type Output = ();
 
     #[inline(always)]
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        if std::mem::replace(&mut self.is_over, true) {
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        if std::mem::replace(self.project().is_over, true) {
             return Poll::Ready(());
         }
         budget::give_way(cx.waker());
