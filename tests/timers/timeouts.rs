@@ -162,3 +162,26 @@ fn a_loop_of_timeouts_that_have_elapsed_yields() {
         }
     });
 }
+
+#[test]
+fn a_reply_that_came_between_a_busy_workers_looks_for_io_beats_its_timeout() {
+    as_task(one_worker(), || async {
+        for _ in 0..20 {
+            let (mut near, mut far) = socket_pair();
+            let deadline = Instant::now() + millis(5);
+            let reply = fusee::spawn(async move { timeout_at(deadline, near.read_u8()).await });
+            let replier = fusee::spawn(async move {
+                // Each yield has the worker look.
+                while Instant::now() + Duration::from_micros(120) < deadline {
+                    fusee::task::yield_now().await;
+                }
+                far.write_all(&[7]).unwrap();
+                let was_in_time = Instant::now() + Duration::from_micros(50) < deadline;
+                compute_for(deadline - Instant::now());
+                (far, was_in_time)
+            });
+            let (_far, was_in_time) = replier.await.unwrap();
+            assert!(reply.await.unwrap().is_ok() || !was_in_time);
+        }
+    });
+}
