@@ -2,6 +2,7 @@
 
 mod current;
 mod events;
+mod rescuer;
 mod root;
 mod round;
 mod search;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crossbeam_utils::CachePadded;
 
 use super::events::Events;
+use super::rescuer::Rescuer;
 use super::root::Root;
 use super::round::Round;
 use super::search::Search;
@@ -19,10 +20,6 @@ use crate::engine::scheduler::stats::WorkerStats;
 use crate::engine::task::{BlockCache, End, Ran};
 use crate::engine::timer::{Tick, real_now};
 
-/// How often a busy worker looks for new timers in the wheels of stuck ones. At every round, rescuers
-/// would fight for their locks (`ping-pong` on more workers than cores).
-const VISITING_PERIOD: u64 = 200_000;
-
 pub(crate) struct Worker {
     shared: SharedRef,
     index: usize,
@@ -31,14 +28,11 @@ pub(crate) struct Worker {
     round: Round,
     search: Search,
     events: Events,
+    rescuer: Rescuer,
     root: Root,
     /// With one worker there is nobody to share with.
     has_peers: bool,
     times_polls: bool,
-    /// Whether the last round found a stuck worker with tasks.
-    is_rescuing: Cell<bool>,
-    /// When it next fires their timers, by the runtime's clock.
-    visits_stuck_at: Cell<Tick>,
     /// Whether the worker woke for timers, and has had little to do since.
     is_nearly_idle: Cell<bool>,
     polls_at_last_park: Cell<u64>,
@@ -77,11 +71,10 @@ impl Worker {
             round: Round::default(),
             search: Search::new(index),
             events: Events::default(),
+            rescuer: Rescuer::default(),
             root: Root::default(),
             has_peers: shared.peers.len() > 1,
             times_polls: config.stall_reporting.is_some() || config.records_poll_times,
-            is_rescuing: Cell::new(false),
-            visits_stuck_at: Cell::new(0),
             is_nearly_idle: Cell::new(false),
             polls_at_last_park: Cell::new(u64::MAX),
             blocks: RefCell::default(),
@@ -141,8 +134,10 @@ impl Worker {
     /// What [`Self::next_task`] would give, if that is simply the head of the queue.
     #[inline(always)]
     pub(super) fn next_in_line(&self) -> Option<Task> {
-        let is_unusual =
-            self.times_polls | self.is_rescuing.get() | self.root.is_woken() | self.search.is_on();
+        let is_unusual = self.times_polls
+            | self.rescuer.has_tasks()
+            | self.root.is_woken()
+            | self.search.is_on();
         if is_unusual || !self.queue.is_all_normal() {
             return None;
         }
@@ -165,23 +160,9 @@ impl Worker {
         if self.root.is_next(&self.queue) {
             return Some(Picked(None));
         }
-        if self.is_rescuing.get() {
-            if let Some(task) = self.take_from_stuck() {
-                return Some(task.into());
-            }
-        }
-        self.queue
-            .pop()
-            .map(Picked::from)
-            .or_else(|| self.find_task())
-    }
-
-    #[inline(never)]
-    fn take_from_stuck(&self) -> Option<Task> {
-        let stuck = self.shared.stuck_peers().map(|peer| &*peer.stealer);
-        let task = self.queue.pop_stuck(stuck)?;
-        self.stats.rescues.add(1);
-        Some(task)
+        let rescued = self.rescuer.take(&self.shared, &self.queue, &self.stats);
+        let task = rescued.or_else(|| self.queue.pop());
+        task.map(Picked::from).or_else(|| self.find_task())
     }
 
     #[inline(never)]
@@ -300,31 +281,12 @@ impl Worker {
         self.admit();
         self.events.fire_timers(shared, &peer.wheel, now);
         if self.has_peers {
-            self.rescue(now);
+            self.rescuer
+                .maintain(shared, &self.events, &self.stats, now);
             self.share(unqueued, now);
             self.choose_wheel(now);
         }
         self.round.begin(shared.config.longest_round());
-    }
-
-    /// Fires the timers of stuck workers, and notes whether they have tasks.
-    fn rescue(&self, now: Tick) {
-        self.shared.patrol_if_due(now);
-        let mut stuck = self.shared.stuck_peers();
-        self.is_rescuing
-            .set(stuck.any(|peer| !peer.stealer.is_empty()));
-        let time = self.shared.time.now_at(now);
-        if time < self.visits_stuck_at.get() {
-            return;
-        }
-        let (stats, scheduled) = (&self.stats, self.stats.scheduled.get());
-        let next_work = self.shared.stuck_peers().map(|stuck| {
-            self.events.poll_io_if_due(&self.shared, &stuck.wheel, now);
-            self.events.fire_timers(&self.shared, &stuck.wheel, now)
-        });
-        let next_visit = next_work.min().map(|at| at.min(time + VISITING_PERIOD));
-        self.visits_stuck_at.set(next_visit.unwrap_or(0));
-        stats.rescues.add(stats.scheduled.get() - scheduled);
     }
 
     /// Wakes a parked worker if there is enough for it to do.
@@ -439,7 +401,7 @@ impl Worker {
     pub(crate) fn end_park(&self, parked: Parked, now: Tick, saw_work: bool) {
         let (sleep, peer) = (&self.shared.sleep, self.peer());
         peer.wheel.end_park();
-        self.visits_stuck_at.set(0);
+        self.rescuer.resume();
         peer.heartbeat.beat(now);
         self.round.restart(Some(now));
         self.queue.resume();
