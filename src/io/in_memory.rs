@@ -6,12 +6,13 @@
 use std::collections::VecDeque;
 use std::io::{self, IoSlice};
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use super::adapters::{ReadHalf, WriteHalf, split};
 use super::{AsyncRead, AsyncWrite, ReadBuf};
 use crate::engine::budget::poll_step;
+use crate::engine::sys::sync::Mutex;
 use crate::engine::waiting::Wait;
 
 /// Two streams that are connected like a pair of sockets. Each can write `max_buf_size` bytes
@@ -87,7 +88,7 @@ impl DuplexStream {
         // Declared before the guard, and so dropped after it.
         let mut released = Released::default();
         let pipe = &self.pipes[usize::from(self.is_second != (flow == Flow::Out))];
-        let mut pipe = pipe.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut pipe = pipe.lock();
         work(&mut pipe, &mut released)
     }
 }

@@ -9,7 +9,6 @@ use std::{error, fmt};
 use super::{RuntimeMetrics, TaskList};
 use crate::engine::scheduler::SchedulerRef;
 use crate::engine::scheduler::context::{self, Entered};
-use crate::engine::{self, task::Origin};
 use crate::task::{self, JoinHandle};
 
 /// A reference to a runtime, for use from any thread.
@@ -73,10 +72,7 @@ impl Handle {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        let origin = Origin::at(Location::caller());
-        let (task, join) = engine::task::new(future, self.scheduler.task_home(), origin);
-        self.scheduler.start(task);
-        JoinHandle(join)
+        task::spawn_on(&self.scheduler, future, Location::caller())
     }
 
     /// Like [`spawn_blocking`](task::spawn_blocking), on this runtime.

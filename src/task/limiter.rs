@@ -122,7 +122,7 @@ impl Limiter {
         let (scheduler, at) = (context::current(), Location::caller());
         waiting::on(Wait::Lock, async move {
             let ticket = self.admit().await;
-            spawn_on(scheduler, Limited { job, ticket }, at)
+            spawn_on(&scheduler, Limited { job, ticket }, at)
         })
     }
 

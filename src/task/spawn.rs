@@ -38,7 +38,7 @@ where
 
 #[inline(always)]
 pub(crate) fn spawn_on<F>(
-    scheduler: SchedulerRef,
+    scheduler: &SchedulerRef,
     future: F,
     at: &'static Location<'static>,
 ) -> JoinHandle<F::Output>
