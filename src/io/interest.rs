@@ -30,6 +30,8 @@ impl Interest {
     /// A pending error, such as an entry in a Linux socket's error queue.
     pub const ERROR: Interest = Interest(flag::ERROR);
 
+    pub(crate) const BOTH_WAYS: Interest = Interest::READABLE.add(Interest::WRITABLE);
+
     /// An exceptional condition, such as TCP urgent data, or the end of the stream.
     #[cfg(any(target_os = "linux", target_os = "android"))]
     pub const PRIORITY: Interest = Interest(flag::PRIORITY);

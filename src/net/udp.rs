@@ -8,8 +8,8 @@ use super::addr::{self, ToSocketAddrs, ip_address};
 use super::shared::conversions::registered_socket;
 use super::shared::datagram::{datagram_methods, receive_methods};
 use super::shared::ip_options::{routing_options, socket_options, ttl_options};
+use super::shared::opening;
 use super::shared::receive::{self, Buffer, MioSocket, Mode};
-use super::shared::{BOTH_WAYS, opening};
 use crate::io::at_await::at_await;
 use crate::io::{Direction, Interest, Ready, Registered};
 
@@ -60,7 +60,8 @@ impl UdpSocket {
 
     #[track_caller]
     fn register(socket: mio::net::UdpSocket) -> io::Result<UdpSocket> {
-        Registered::assuming(socket, BOTH_WAYS, Ready::WRITABLE).map(|io| UdpSocket { io })
+        Registered::assuming(socket, Interest::BOTH_WAYS, Ready::WRITABLE)
+            .map(|io| UdpSocket { io })
     }
 
     /// Makes the first usable address that `addr` names the peer of [`send`](Self::send), and the

@@ -12,8 +12,6 @@ use super::{AsyncFdReadyGuard, AsyncFdReadyMutGuard, Fd};
 use crate::io::at_await::at_await;
 use crate::io::{Direction, Interest, Registered};
 
-const BOTH_WAYS: Interest = Interest::READABLE.add(Interest::WRITABLE);
-
 /// Makes anything with a non-blocking, pollable descriptor awaitable.
 ///
 /// The system reports a descriptor only when it *becomes* ready, so it counts as ready until you
@@ -71,7 +69,7 @@ impl<T: AsRawFd> AsyncFd<T> {
     /// Outside a runtime, or on one built without I/O.
     #[track_caller]
     pub unsafe fn register(inner: T) -> Result<Self, AsyncFdRegisterError<T>> {
-        Self::watch(inner, BOTH_WAYS)
+        Self::watch(inner, Interest::BOTH_WAYS)
     }
 
     /// Like [`register`](Self::register), for `interest` only.
@@ -91,7 +89,7 @@ impl<T: AsRawFd> AsyncFd<T> {
     #[track_caller]
     #[deprecated(note = "nothing keeps the descriptor open; use `AsyncFd::register`")]
     pub fn new(inner: T) -> io::Result<Self> {
-        Ok(Self::watch(inner, BOTH_WAYS)?)
+        Ok(Self::watch(inner, Interest::BOTH_WAYS)?)
     }
 
     /// Like [`new`](Self::new), for `interest` only.
@@ -105,7 +103,7 @@ impl<T: AsRawFd> AsyncFd<T> {
     #[track_caller]
     #[deprecated(note = "nothing keeps the descriptor open; use `AsyncFd::register`")]
     pub fn try_new(inner: T) -> Result<Self, AsyncFdRegisterError<T>> {
-        Self::watch(inner, BOTH_WAYS)
+        Self::watch(inner, Interest::BOTH_WAYS)
     }
 
     /// Like [`try_new`](Self::try_new), for `interest` only.

@@ -20,8 +20,6 @@ use socket2::{Domain, Protocol, SockAddr, Socket, Type};
 pub(super) use self::opening::opening;
 use crate::io::{Interest, Ready, Registered};
 
-pub(super) const BOTH_WAYS: Interest = Interest::READABLE.add(Interest::WRITABLE);
-
 pub(super) fn nonblocking_socket(
     domain: Domain,
     kind: Type,

@@ -2,15 +2,14 @@
 
 use std::io;
 
-use super::BOTH_WAYS;
 use crate::io::Interest;
 
 /// What a stream socket is registered for. Priority events tell when a short read stopped at
 /// urgent data; see `Registered::poll_transfer`.
 #[cfg(any(target_os = "linux", target_os = "android"))]
-pub(crate) const STREAM_INTEREST: Interest = BOTH_WAYS.add(Interest::PRIORITY);
+pub(crate) const STREAM_INTEREST: Interest = Interest::BOTH_WAYS.add(Interest::PRIORITY);
 #[cfg(not(any(target_os = "linux", target_os = "android")))]
-pub(crate) const STREAM_INTEREST: Interest = BOTH_WAYS;
+pub(crate) const STREAM_INTEREST: Interest = Interest::BOTH_WAYS;
 
 /// Whether moving `moved` of `wanted` bytes shows that the kernel had no more data or room.
 #[inline]

@@ -9,7 +9,6 @@ use std::task::{Context, Poll};
 use super::SocketAddr;
 use crate::io::at_await::at_await;
 use crate::io::{Direction, Interest, Ready, Registered};
-use crate::net::shared::BOTH_WAYS;
 use crate::net::shared::conversions::registered_socket;
 use crate::net::shared::datagram::datagram_methods;
 use crate::net::shared::receive::{self, Buffer, Mode};
@@ -67,7 +66,7 @@ impl UnixDatagram {
     #[track_caller]
     pub(super) fn register(socket: mio::net::UnixDatagram) -> io::Result<UnixDatagram> {
         Ok(UnixDatagram {
-            io: Registered::assuming(socket, BOTH_WAYS, Ready::WRITABLE)?,
+            io: Registered::assuming(socket, Interest::BOTH_WAYS, Ready::WRITABLE)?,
             receiving_ended: AtomicBool::new(false),
         })
     }

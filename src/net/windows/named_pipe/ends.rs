@@ -12,7 +12,6 @@ use mio::windows::NamedPipe;
 use super::PipeInfo;
 use crate::io::at_await::at_await;
 use crate::io::{Interest, Registered};
-use crate::net::shared::BOTH_WAYS;
 use crate::net::shared::readiness::{custom_io_methods, readiness_methods};
 use crate::net::shared::stream::{
     impl_async_read, impl_async_write, try_read_methods, try_write_methods,
@@ -77,7 +76,7 @@ macro_rules! pipe_ends {
             pub(super) fn register(handle: OwnedHandle) -> io::Result<Self> {
                 // SAFETY: the handle's owner gives it up.
                 let pipe = unsafe { NamedPipe::from_raw_handle(handle.into_raw_handle()) };
-                Registered::new(pipe, BOTH_WAYS).map(|io| Self { io })
+                Registered::new(pipe, Interest::BOTH_WAYS).map(|io| Self { io })
             }
 
             /// The pipe's settings.
