@@ -73,6 +73,7 @@ const MANUAL: [(&str, &[Choice]); 5] = [
             ("blocking-16", &[2]),
             ("task-list-1m", &[2]),
             ("ping-pong-200", &[1, 2]),
+            ("scattered-ping-pong-200", &[2]),
             ("pipeline-8", &[2]),
             ("senders-50", &[2]),
             ("actors-64", &[2]),
