@@ -2,11 +2,11 @@
 
 use std::future::pending;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread;
 
 use fusee::runtime::Runtime;
-use fusee::sync::oneshot;
+use fusee::sync::{Notify, oneshot};
 use fusee::task::{block_in_place, yield_now};
 use fusee::time::sleep;
 
@@ -171,6 +171,99 @@ fn a_timeout_or_a_background_shutdown_leaves_stuck_threads_and_drops_the_other_t
             eventually(|| dropped.get() == 1);
             released.add();
             eventually(|| stuck.get() == 4);
+        });
+    }
+}
+
+/// Keeps a worker inside one poll, where it runs errands, until the last clone is dropped.
+#[derive(Clone)]
+struct StuckWorker(mpsc::Sender<Box<dyn FnOnce() + Send>>);
+
+impl StuckWorker {
+    fn of(runtime: &Runtime) -> Self {
+        let (sender, errands) = mpsc::channel();
+        let stuck = Self(sender);
+        runtime.spawn(async move { errands.into_iter().for_each(|errand| errand()) });
+        stuck.run(|| {});
+        stuck
+    }
+
+    fn run(&self, errand: impl FnOnce() + Send + 'static) {
+        let (report, done) = mpsc::channel();
+        let errand = move || {
+            errand();
+            report.send(()).unwrap();
+        };
+        self.0.send(Box::new(errand)).unwrap();
+        done.recv().unwrap();
+    }
+
+    /// Spawns a task that owns `guard`, and returns once another worker has polled it.
+    fn spawn_waiter(&self, guard: impl Send + 'static, bell: Arc<Notify>) {
+        let (report, polled) = mpsc::channel();
+        self.run(move || {
+            fusee::spawn(async move {
+                let _guard = guard;
+                report.send(()).unwrap();
+                bell.notified().await;
+            });
+        });
+        polled.recv().unwrap();
+    }
+}
+
+#[test]
+fn a_task_that_a_stuck_worker_wakes_during_shutdown_does_not_wait_for_it() {
+    with_each([rescuing_workers(3)], |runtime| {
+        let (stuck, dropped) = (
+            [(); 2].map(|()| StuckWorker::of(&runtime)),
+            Count::default(),
+        );
+        // Either worker's tasks may be dropped first, so each wakes one of the other's.
+        for (spawner, waker) in [(&stuck[0], stuck[1].clone()), (&stuck[1], stuck[0].clone())] {
+            let bell = Arc::new(Notify::new());
+            let rung = bell.clone();
+            let ring = OnDrop(move || {
+                let rung = rung.clone();
+                waker.run(move || rung.notify_one());
+            });
+            spawner.spawn_waiter(ring, Arc::default());
+            spawner.spawn_waiter(OnDrop(dropped.adder()), bell);
+        }
+        runtime.shutdown_background();
+        eventually(|| dropped.get() == 2);
+    });
+}
+
+#[test]
+fn a_wake_that_the_closed_injector_refuses_drops_no_task_inside_the_waker() {
+    for is_on_worker in [true, false] {
+        with_each([rescuing_workers(2)], |runtime| {
+            let (stuck, bell) = (StuckWorker::of(&runtime), Arc::new(Notify::new()));
+            let (dropped, polled, dropped_in_waker) = <(Count, Count, Count)>::default();
+            let (rung, seen, faults) = (bell.clone(), dropped.clone(), dropped_in_waker.clone());
+            let ring = move || {
+                rung.notify_one();
+                (seen.get() > 0).then(|| faults.add());
+            };
+            let waker = stuck.clone();
+            let ring = OnDrop(move || match is_on_worker {
+                true => waker.run(ring.clone()),
+                false => ring(),
+            });
+            stuck.spawn_waiter(ring, Arc::default());
+            let (on_drop, note_poll) = (OnDrop(dropped.adder()), polled.adder());
+            // A high task always passes through the injector.
+            stuck.run(move || {
+                let high = fusee::task::Builder::new().priority(fusee::task::Priority::High);
+                let task = async move { (note_poll(), bell.notified().await, on_drop) };
+                high.spawn(task).unwrap();
+            });
+            eventually(|| polled.get() == 1);
+            runtime.shutdown_background();
+            eventually(|| dropped.get() == 1);
+            stuck.run(|| {});
+            assert_eq!(dropped_in_waker.get(), 0);
         });
     }
 }

@@ -1,9 +1,9 @@
 //! Shuts a runtime down.
 //!
 //! Shutdown sets the flag and unparks everyone. Each worker then *retires*: it closes the injector
-//! and every list of live tasks, which cancels the tasks, and drops its queue. A task that is being
-//! polled meanwhile is cancelled as the poll ends. The last worker to retire empties the wheels,
-//! closes the poller and ends the lookout, so no running task finds them gone.
+//! and every list of live tasks, which cancels the tasks that wait, and then drops what is queued. A
+//! task that is being polled meanwhile is cancelled as the poll ends. The last worker to retire empties
+//! the wheels, closes the poller and ends the lookout, so no running task finds them gone.
 //!
 //! `models::shutdown` races it against spawning, waking, arming and parking.
 
@@ -21,11 +21,10 @@ impl SchedulerRef {
         let injected = self.injector.close();
         // Each starts at its own list, so that workers share the work.
         let (before, from_own) = self.peers.split_at(worker.index());
-        for peer in from_own.iter().chain(before) {
-            peer.live_tasks.close();
-            // A stuck worker's tasks need not wait for it.
-            peer.stealer.clear();
-        }
+        let peers = || from_own.iter().chain(before);
+        peers().for_each(|peer| peer.live_tasks.close());
+        // A stuck worker's tasks need not wait for it. Until every list is closed, its wakes can claim more.
+        peers().for_each(|peer| peer.stealer.clear());
         drop(worker);
         injected.for_each(drop);
         (from_own[0].stats).record_round(0, real_now().saturating_sub(began));
