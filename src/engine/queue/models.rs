@@ -155,6 +155,18 @@ fn the_overflow_keeps_its_order_while_it_is_stolen_from() {
 }
 
 #[test]
+fn slots_that_a_steal_frees_let_no_push_overtake_the_overflow() {
+    check(1, || {
+        let owner = Owner::with_woken(3);
+        let first = owner.beside(steal).join().unwrap();
+        let thief = owner.beside(steal);
+        (3..5).for_each(|number| owner.push(WOKEN, number));
+        let second = thief.join().unwrap();
+        assert_shared_out(5, &[owner.pop_all(), first, second]);
+    });
+}
+
+#[test]
 fn the_next_slot_goes_to_the_owner_or_the_rescuer() {
     check(2, || {
         let owner = Owner::with_woken(0);
