@@ -65,6 +65,9 @@ pub(super) struct Header {
     pub(super) has_enlisted: UnsafeCell<bool>,
 }
 
+// `runnable` and `current` keep two bits beside its address.
+const _: () = assert!(align_of::<Header>() >= 4);
+
 const RUNNING: u8 = u8::MAX;
 
 /// The start of every task of one scheduler type.
