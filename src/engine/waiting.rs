@@ -146,7 +146,8 @@ impl<F: Future> Future for Noting<F> {
     #[inline]
     #[track_caller]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
-        noted(self.wait, self.project().future.poll(cx))
+        let this = self.project();
+        noted(*this.wait, this.future.poll(cx))
     }
 }
 

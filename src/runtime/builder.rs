@@ -284,7 +284,8 @@ impl Builder {
     /// Has a busy worker look at timers and I/O at least every `val` polls.
     ///
     /// By default it looks at timers about every 40 µs, and at I/O every 200 µs. It looks at I/O as often
-    /// as at timers while those are firing, or once a task has had [high](crate::task::Priority::High) priority.
+    /// as at timers while those are firing, or once a task outside a `LocalSet` has had
+    /// [high](crate::task::Priority::High) priority.
     ///
     /// # Panics
     ///

@@ -218,7 +218,7 @@ pin_project! {
     impl<T: 'static, F> PinnedDrop for TaskLocalFuture<T, F> {
         fn drop(this: Pin<&mut Self>) {
             let mut this = this.project();
-            if this.future.is_some() {
+            if this.future.as_mut().as_pin_mut().is_some() {
                 let _lent = this.key.lend(this.value);
                 this.future.set(None);
             }

@@ -37,10 +37,11 @@ impl<R: AsyncRead> Take<R> {
     }
 
     inner_accessors!(R);
+}
 
-    fn allowed(&self) -> usize {
-        self.limit.try_into().unwrap_or(usize::MAX)
-    }
+#[inline]
+fn allowed(limit: u64) -> usize {
+    limit.try_into().unwrap_or(usize::MAX)
 }
 
 impl<R: AsyncRead> AsyncRead for Take<R> {
@@ -50,11 +51,11 @@ impl<R: AsyncRead> AsyncRead for Take<R> {
         cx: &mut Context<'_>,
         buf: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        let allowed = self.allowed();
+        let this = self.project();
+        let allowed = allowed(*this.limit);
         if allowed == 0 {
             return Poll::Ready(Ok(()));
         }
-        let this = self.project();
         let (poll, filled) = buf.lend(allowed, |buf| this.inner.poll_read(cx, buf));
         *this.limit -= filled as u64;
         poll
@@ -64,18 +65,19 @@ impl<R: AsyncRead> AsyncRead for Take<R> {
 impl<R: AsyncBufRead> AsyncBufRead for Take<R> {
     #[inline]
     fn poll_fill_buf(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<&[u8]>> {
-        let allowed = self.allowed();
+        let this = self.project();
+        let allowed = allowed(*this.limit);
         if allowed == 0 {
             return Poll::Ready(Ok(&[]));
         }
-        let buffered = self.project().inner.poll_fill_buf(cx);
+        let buffered = this.inner.poll_fill_buf(cx);
         buffered.map_ok(|bytes| &bytes[..bytes.len().min(allowed)])
     }
 
     #[inline]
     fn consume(self: Pin<&mut Self>, amt: usize) {
-        let amt = amt.min(self.allowed());
         let this = self.project();
+        let amt = amt.min(allowed(*this.limit));
         *this.limit -= amt as u64;
         this.inner.consume(amt);
     }

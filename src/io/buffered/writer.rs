@@ -65,8 +65,8 @@ impl<W: AsyncWrite> BufWriter<W> {
     }
 
     #[inline]
-    fn room(&self) -> usize {
-        self.buffer.capacity() - self.buffer.len()
+    fn room(self: Pin<&mut Self>) -> usize {
+        self.project().buffer.spare_capacity_mut().len()
     }
 
     /// Passes the whole buffer on.
@@ -94,13 +94,14 @@ impl<W: AsyncWrite> BufWriter<W> {
         cx: &mut Context<'_>,
         len: usize,
     ) -> Poll<io::Result<bool>> {
-        if len < self.room() {
+        let room = self.as_mut().room();
+        if len < room {
             return Poll::Ready(Ok(true));
         }
-        if len > self.room() {
+        if len > room {
             ready!(self.as_mut().poll_drain(cx))?;
         }
-        Poll::Ready(Ok(len < self.buffer.capacity()))
+        Poll::Ready(Ok(len < self.project().buffer.capacity()))
     }
 }
 
@@ -151,9 +152,9 @@ impl<W: AsyncWrite> AsyncWrite for BufWriter<W> {
                 return self.project().inner.poll_write(cx, first);
             }
         }
-        let before = self.room();
+        let before = self.as_mut().room();
         for buf in bufs {
-            if buf.len() > self.room() {
+            if buf.len() > self.as_mut().room() {
                 break;
             }
             self.as_mut().project().buffer.extend_from_slice(buf);
