@@ -136,6 +136,11 @@ impl Programs {
         }
         let mut sampler = Command::new(&path);
         sampler.args(setup.arguments()).stderr(Stdio::inherit());
+        if ["buffered", "copy", "duplex", "lines"].contains(&setup.workload.as_str()) {
+            // On AMD, `rep movsb` is four times slower for buffers that happen to lie badly.
+            let never = "glibc.cpu.x86_rep_movsb_threshold=100000000";
+            sampler.env("GLIBC_TUNABLES", never);
+        }
         let output = sampler.output().with_context(running)?;
         ensure!(output.status.success(), "{}", output.status);
         let reading = |line: &str| {
