@@ -200,7 +200,7 @@ fn locks() -> Vec<Row> {
 
 #[rustfmt::skip]
 fn streams() -> Vec<Row> {
-    let rows = |workload, sizes: [usize; 2], title| sizes.map(|size| Row::new(workload, size, title));
+    let rows = |workload, sizes: [usize; 2], title| sizes.map(|size| Row::new(workload, size, title).slow(50, 15));
     [
         rows("select", [2, 8], "`select!` over # channels"),
         rows("buffered", [16, 16_000], "# bytes through `BufWriter` and `BufReader`"),

@@ -99,7 +99,7 @@ impl Row {
         self
     }
 
-    /// A longer window, and fewer samples to pay for it.
+    /// Another window, or another number of samples.
     pub(crate) fn slow(mut self, millis: u64, rounds: usize) -> Self {
         (self.window, self.rounds) = (Duration::from_millis(millis), rounds);
         self
