@@ -106,7 +106,9 @@ pub(crate) fn pass_through() {
 /// Whether this is the standard library polling through a `&mut` or a `Pin`.
 #[inline]
 fn is_forwarding(line: &Location<'_>) -> bool {
+    // The separator is that of the machine which built the library.
     line.file().ends_with("future/future.rs")
+        || cfg!(windows) && line.file().ends_with(r"future\future.rs")
 }
 
 /// [`note`]s `wait` if `poll` is pending.
