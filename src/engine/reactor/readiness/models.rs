@@ -1,31 +1,11 @@
 //! loom models of the races that the parent module describes.
 
 use std::sync::Arc;
-use std::task::Wake;
 
-use loom::sync::atomic::AtomicBool;
 use loom::thread::{self, JoinHandle};
 
 use super::*;
-
-struct Woken(AtomicBool);
-
-impl Woken {
-    fn new() -> (Arc<Woken>, Waker) {
-        let woken = Arc::new(Woken(AtomicBool::new(false)));
-        (woken.clone(), woken.into())
-    }
-
-    fn get(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
-}
-
-impl Wake for Woken {
-    fn wake(self: Arc<Self>) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-}
+use crate::engine::modelling::Tally;
 
 fn deliver(readiness: &Readiness, flags: Flags) {
     let mut wakers = Vec::new();
@@ -56,15 +36,15 @@ fn an_event_reaches_every_waiter_that_races_with_it() {
         let readiness = Arc::new(Readiness::new(0));
         let poller = deliver_in_parallel(&readiness, flag::READABLE);
 
-        let (polled_woken, waker) = Woken::new();
+        let (polled_wakes, waker) = Tally::with_waker();
         let polled = readiness.poll(Direction::Read, &waker);
-        let (future_woken, waker) = Woken::new();
+        let (future_wakes, waker) = Tally::with_waker();
         let mut waiter = readiness.waiter(flag::READABLE);
         let future = waiter.poll(&waker);
 
         poller.join().unwrap();
-        assert!(polled.is_ready() || polled_woken.get());
-        assert!(future.is_ready() || future_woken.get());
+        assert!(polled.is_ready() || polled_wakes.get() > 0);
+        assert!(future.is_ready() || future_wakes.get() > 0);
     });
 }
 
@@ -74,13 +54,13 @@ fn shutdown_ends_a_wait_that_follows_a_clear() {
         let readiness = Arc::new(Readiness::new(flag::WRITABLE));
         let runtime = deliver_in_parallel(&readiness, flag::SHUTDOWN);
 
-        let (woken, waker) = Woken::new();
+        let (wakes, waker) = Tally::with_waker();
         let mut waiter = readiness.waiter(flag::WRITABLE);
         readiness.clear(readiness.snapshot(), flag::WRITABLE);
         let first = waiter.poll(&waker);
 
         runtime.join().unwrap();
-        assert!(first.is_ready() || woken.get());
+        assert!(first.is_ready() || wakes.get() > 0);
         let gone = waiter.poll(&waker).map(|now| now.flags() & flag::SHUTDOWN);
         assert_eq!(gone, Poll::Ready(flag::SHUTDOWN));
     });
@@ -90,20 +70,20 @@ fn shutdown_ends_a_wait_that_follows_a_clear() {
 fn a_waiter_dropped_during_an_event_leaves_nothing_and_robs_nobody() {
     loom::model(|| {
         let readiness = Arc::new(Readiness::new(0));
-        let (leaver_woken, waker) = Woken::new();
+        let (leaver_wakes, waker) = Tally::with_waker();
         let mut leaver = readiness.waiter(flag::READABLE);
         assert!(leaver.poll(&waker).is_pending());
         drop(waker);
 
         let poller = deliver_in_parallel(&readiness, flag::READABLE);
         drop(leaver);
-        let (heir_woken, waker) = Woken::new();
+        let (heir_wakes, waker) = Tally::with_waker();
         let mut heir = readiness.waiter(flag::READABLE);
         let polled = heir.poll(&waker);
 
         poller.join().unwrap();
-        assert!(polled.is_ready() || heir_woken.get());
-        assert_eq!(Arc::strong_count(&leaver_woken), 1);
+        assert!(polled.is_ready() || heir_wakes.get() > 0);
+        assert_eq!(Arc::strong_count(&leaver_wakes), 1);
         drop(heir);
         assert!(readiness.waiters.lock().futures.is_empty());
     });
