@@ -48,6 +48,8 @@ fn services() -> Vec<Row> {
         cpu("http-plain", 10_000, "CPU for a plain axum request, # connections").slow(600, 3),
         actors.twin("rate", WALL, "requests that ask 16 actors under timeouts"),
         actors,
+        cpu("http-lone-plain", 0, "CPU for a plain axum request, one each millisecond").on(&[2]),
+        cpu("http-lone-actors", 0, "CPU for a request that asks 16 actors, one each millisecond").on(&[2]),
         Row::new("http-blocked", 0, "p99 of a quick route beside one that blocks for 30 ms").reading(P99).on(&[2]).slow(1_500, 3),
         Row::new("http-hedged", 0, "median latency of a call that hedges after 300 µs").reading(MEDIAN).on(&[2]).slow(300, 5),
         cpu("tonic", 16, "CPU for a tonic call, both ends").slow(200, 5),
@@ -131,6 +133,7 @@ fn fairness() -> Vec<Row> {
 fn tasks() -> Vec<Row> {
     let spawn = |burst| Row::new("spawn", burst, "spawn and run, bursts of # from a task").with(RUNTIMES);
     let join = |burst| Row::new("join", burst, "spawn and join, # at a time").with(RUNTIMES);
+    let yields = |tasks| Row::new("yield", tasks, "`yield_now` among # tasks");
     let blocking = |at_once| Row::new("blocking", at_once, "`spawn_blocking` round trip, # at a time").with(&[Smol]).on(&[2]);
     let list = |tasks| Row::new("task-list", tasks, "take and display `Handle::tasks()`, # tasks").reading(TOOK).alone().on(&[2]).slow(0, 3);
     vec![
@@ -141,7 +144,8 @@ fn tasks() -> Vec<Row> {
         join(1_000),
         Row::new("future-1kib", 0, "spawn and join a 1 KiB future"),
         Row::new("future-32kib", 0, "spawn and join a 32 KiB future"),
-        Row::new("yield", 200, "`yield_now` among # tasks").with(RUNTIMES).on(OVERSUBSCRIBED),
+        yields(200).with(RUNTIMES).on(OVERSUBSCRIBED),
+        yields(10_000),
         Row::new("uneven", 16, "uneven CPU-bound tasks, # at a time").on(&[2, 8]),
         blocking(1),
         blocking(16),
@@ -214,13 +218,16 @@ fn streams() -> Vec<Row> {
 #[rustfmt::skip]
 fn os() -> Vec<Row> {
     let echo = |connections| Row::new("echo", connections, "TCP echo of 64 bytes under timeouts, # at a time").with(RUNTIMES);
+    let connect = |at_once| Row::new("connect", at_once, "connect and accept, # at a time").on(&[2]);
     let file = |bytes| Row::new("file", bytes, "write and read a file of # bytes").on(&[2]);
     let stream = |bytes| Row::new("file-stream", bytes, "write and read # bytes through a `File`").on(&[2]);
     vec![
         echo(1),
+        echo(2).on(&[2]),
         echo(64),
         Row::new("adopted-echo", 64, "TCP echo over sockets from `from_std`, # at a time"),
-        Row::new("connect", 32, "connect and accept, # at a time").on(&[2]),
+        connect(2),
+        connect(32),
         Row::new("bulk", 1_000_000, "bulk TCP, a write of # bytes").on(&[2]),
         Row::new("udp", 64, "UDP round trip of # bytes").on(&[2]),
         file(1_000),

@@ -17,6 +17,8 @@ pub fn sample(program: &Path, setup: &Setup) -> io::Result<Sample> {
     match setup.workload.as_str() {
         "http-plain" => saturate(service, "/", setup),
         "http-actors" => saturate(service, "/actors", setup),
+        "http-lone-plain" => service.latencies("/", PAUSE, setup.window),
+        "http-lone-actors" => service.latencies("/actors", PAUSE, setup.window),
         "http-hedged" => service.latencies("/hedged", PAUSE, setup.window),
         "http-blocked" => thread::scope(|scope| {
             let blocker = scope.spawn(|| service.latencies("/blocking", 20 * PAUSE, setup.window));
@@ -86,7 +88,7 @@ impl Service {
     /// One client asks again and again. It sends nothing while it waits, so a stall counts once.
     fn latencies(&self, path: &str, pause: Duration, window: Duration) -> io::Result<Sample> {
         let mut client = Client::connect(self.address, path)?;
-        let (start, mut latencies) = (Instant::now(), Vec::new());
+        let (start, cpu_before, mut latencies) = (Instant::now(), self.cpu_time(), Vec::new());
         while start.elapsed() < window {
             let asked = Instant::now();
             client.ask()?;
@@ -94,7 +96,10 @@ impl Service {
             latencies.push(asked.elapsed().as_nanos() as f64);
             thread::sleep(pause);
         }
-        Ok(percentiles(latencies))
+        let cpu = (self.cpu_time() - cpu_before).as_nanos() as f64 / latencies.len() as f64;
+        let mut sample = percentiles(latencies);
+        sample.insert(CPU.into(), cpu);
+        Ok(sample)
     }
 
     #[allow(unsafe_code)]
