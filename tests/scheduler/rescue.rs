@@ -204,6 +204,24 @@ fn rescue_after_sets_how_long_a_hostage_waits() {
 }
 
 #[test]
+fn a_worker_that_was_busy_before_it_got_stuck_is_found_within_two_thresholds() {
+    let mut builder = rescuing_workers(2);
+    builder.rescue_after(millis(20));
+    with_each([builder], |runtime| {
+        for busy_for in (10..60).step_by(7).map(millis) {
+            let hold = || async move {
+                let start = Instant::now();
+                while start.elapsed() < busy_for {
+                    yield_now().await;
+                }
+                hold_the_next_slot().await
+            };
+            assert_best_within(millis(44), || run_task(&runtime, hold()));
+        }
+    });
+}
+
+#[test]
 fn with_rescue_off_the_hostage_waits() {
     as_task([workers(2)], || async {
         let fired = Count::default();

@@ -67,7 +67,7 @@ fn an_alarm_that_is_set_ahead_is_brought_forward_by_a_worker_that_wakes_early() 
         let mut timers = [0, 1].map(|worker| {
             Box::pin(Timer::after(
                 scheduler.peers[worker].wheel.reference(),
-                HOUR,
+                2 * HOUR,
             ))
         });
         let rig = set_up(|| {

@@ -96,7 +96,7 @@ impl LookoutAlarm {
             if !schedule.is_needed(awake) && now.saturating_sub(schedule.needed_at) > LINGER {
                 schedule.stop();
             } else if now.saturating_sub(from) > nanos(schedule.period) / 5 * 3 {
-                schedule.start(now);
+                schedule.push_back(now);
             }
         });
     }
@@ -127,17 +127,27 @@ impl Schedule {
         self.counts_from = Some(now);
     }
 
+    /// Skips a period: a worker that is stuck from `now` is still found within two. Each setting costs
+    /// a virtual machine as much as a plain request (the `http-plain` rows).
+    fn push_back(&mut self, now: Tick) {
+        if self.alarm.start_later(self.period, self.period) {
+            self.counts_from = Some(now.saturating_add(nanos(self.period)));
+        } else {
+            self.start(now);
+        }
+    }
+
     fn stop(&mut self) {
         if self.counts_from.take().is_some() {
             self.alarm.stop();
         }
     }
 
-    /// Makes the alarm ring within a period, if it is needed.
+    /// Makes the alarm ring within two periods, if it is needed.
     fn ensure(&mut self, awake: usize, now: Tick) {
         if self.is_needed(awake) {
             self.needed_at = now;
-            if (self.counts_from).is_none_or(|from| from > now + FREQUENT / 2) {
+            if (self.counts_from).is_none_or(|from| from.saturating_sub(now) > nanos(self.period)) {
                 self.start(now);
                 self.is_frequent = now.saturating_sub(self.started_at) < FREQUENT;
                 self.started_at = now;
