@@ -2,7 +2,6 @@
 
 mod alarm;
 mod driver;
-mod gathering;
 mod idle;
 mod parker;
 mod parking;

@@ -11,7 +11,6 @@ use crossbeam_utils::CachePadded;
 
 use super::alarm::LookoutAlarm;
 use super::driver::Driver;
-use super::gathering::Gathering;
 use super::idle::{Idle, Need};
 use super::parker::Parker;
 use crate::engine::reactor::Reactor;
@@ -28,7 +27,6 @@ const NAP: u64 = if cfg!(all(test, fusee_loom)) {
 pub(crate) struct Sleep {
     idle: CachePadded<Idle>,
     alarm: CachePadded<LookoutAlarm>,
-    gathering: CachePadded<Gathering>,
     driver: Arc<Driver>,
     parkers: Box<[Arc<Parker>]>,
     shares_paused_clock: bool,
@@ -63,7 +61,6 @@ impl Sleep {
         Ok(Self {
             idle: Idle::new(config.workers()).into(),
             alarm: LookoutAlarm::new(config)?.into(),
-            gathering: CachePadded::default(),
             parkers: (0..config.workers()).map(parker).collect(),
             driver,
             shares_paused_clock: config.start_paused && config.workers() > 1,
@@ -73,10 +70,6 @@ impl Sleep {
     #[inline]
     pub(crate) fn idle(&self) -> &Idle {
         &self.idle
-    }
-
-    pub(crate) fn gathering(&self) -> &Gathering {
-        &self.gathering
     }
 
     pub(crate) fn alarm(&self) -> &LookoutAlarm {

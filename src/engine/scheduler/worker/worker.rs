@@ -304,15 +304,14 @@ impl Worker {
         }
     }
 
-    /// Sets the wheel that this thread arms into: see `sleep::gathering`.
+    /// Sets the wheel that this thread arms into. A light load's sleepers gather in the first, since
+    /// each worker would otherwise wake for its own few (the `idle` rows on many workers).
     fn choose_wheel(&self, now: Tick) {
         let first = &self.shared.peers[0];
         if self.round.has_long_polls() || self.round.is_worth_sharing(now, 0) {
             self.is_nearly_idle.set(false);
         }
-        let gathers = self.is_nearly_idle.get()
-            && (first.heartbeat.is_resting()
-                || self.shared.sleep.gathering().first_serves_timers(now));
+        let gathers = self.is_nearly_idle.get() && first.heartbeat.is_resting();
         let owner = if gathers { first } else { self.peer() };
         owner.wheel.reference().switch_to();
     }
@@ -405,13 +404,9 @@ impl Worker {
         peer.heartbeat.beat(now);
         self.round.restart(Some(now));
         self.queue.resume();
-        let timed_out = parked.has_timed_out(now);
+        self.is_nearly_idle.set(parked.has_timed_out(now));
         let nap_was_useful = parked.is_nap() && sleep.idle().take_nap_was_useful();
         let was_asked_for = sleep.end_park(parked, now);
-        let for_timers = sleep
-            .gathering()
-            .note_wake(self.index, timed_out, was_asked_for, now);
-        self.is_nearly_idle.set(for_timers);
         self.search
             .resume(was_asked_for || saw_work, nap_was_useful);
     }
