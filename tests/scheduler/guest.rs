@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use std::thread;
 
 use fusee::runtime::Runtime;
-use fusee::task::{spawn_blocking, yield_now};
+use fusee::task::{JoinSet, spawn_blocking, yield_now};
 use fusee::time::{interval, sleep};
 use rustix::process::{Resource, getrlimit, setrlimit};
 use rustix::thread::current_timer_slack;
@@ -108,6 +108,34 @@ fn the_cost_of_a_tick_does_not_grow_with_the_workers() {
             assert_best_within(A_TICK * TICKS, || sleeps_during(ticking));
         });
     });
+}
+
+/// Checks how often the workers park for each tick of a task that spawns and joins `children`.
+#[track_caller]
+fn assert_parks_a_tick(children: usize, most: u64) {
+    const TICKS: u64 = 20;
+    with_each([rescuing_workers(2)], |runtime| {
+        let metrics = runtime.metrics();
+        let parks = || metrics.worker_park_count(0) + metrics.worker_park_count(1);
+        assert_best_within(most * TICKS + 4, || {
+            let before = parks();
+            run_task(&runtime, async move {
+                for _ in 0..TICKS {
+                    sleep(millis(5)).await;
+                    let tasks: JoinSet<_> = (0..children).map(|_| async {}).collect();
+                    tasks.join_all().await;
+                    // A worker that was woken finds this one still awake.
+                    compute_for(micros(200));
+                }
+            });
+            parks() - before
+        });
+    });
+}
+
+#[test]
+fn a_few_spawns_after_a_lull_wake_another_worker_only_once() {
+    assert_parks_a_tick(2, 2);
 }
 
 #[test]

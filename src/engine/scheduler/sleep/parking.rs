@@ -36,6 +36,7 @@ pub(crate) struct Sleep {
 #[must_use]
 pub(crate) struct Parked {
     worker: usize,
+    since: Tick,
     deadline: Option<Tick>,
     is_nap: bool,
 }
@@ -43,6 +44,10 @@ pub(crate) struct Parked {
 impl Parked {
     pub(crate) fn is_nap(&self) -> bool {
         self.is_nap
+    }
+
+    pub(crate) fn length_by(&self, now: Tick) -> u64 {
+        now.saturating_sub(self.since)
     }
 
     /// Whether the wait has lasted to a deadline that was not a nap's.
@@ -125,6 +130,7 @@ impl Sleep {
         self.alarm.after_park(&self.idle, now, deadline);
         Parked {
             worker,
+            since: now,
             deadline,
             is_nap,
         }

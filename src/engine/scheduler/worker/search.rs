@@ -18,6 +18,9 @@ const TINY_BATCH: u64 = 2_000;
 const TINY_TASK: u64 = 500;
 /// How long a task must have waited for a napper to take it.
 const NEGLECTED: u64 = 60_000;
+/// Tasks that come after a longer park are no stream yet, so a nap would only add a wake (the
+/// `http-lone-actors` row).
+const LULL: u64 = 300_000;
 
 #[derive(Default)]
 pub(super) struct Search {
@@ -27,6 +30,7 @@ pub(super) struct Search {
     /// Whether it last woke because there was said to be work.
     was_asked_for: Cell<bool>,
     is_napping: Cell<bool>,
+    is_after_lull: Cell<bool>,
     /// Running dry before this shows that the last steal was of tiny tasks.
     tiny_until: Cell<Option<Tick>>,
     /// How many tasks the injector last gave, since the worker last parked.
@@ -139,14 +143,14 @@ impl Search {
         // Where the shortest wait is a tick of the system's, a nap would hold new work up for that.
         let can_nap =
             PollTimer::timeout_for(Duration::ZERO).is_none() || cfg!(all(test, fusee_loom));
-        (
-            was_searching,
-            can_nap && (self.is_napping.take() || was_woken_for_nothing),
-        )
+        let would_nap =
+            (self.is_napping.take() || was_woken_for_nothing) && !self.is_after_lull.get();
+        (was_searching, can_nap && would_nap)
     }
 
     /// The worker is back from a park. It naps again only while others keep offering tasks.
-    pub(super) fn resume(&self, was_asked_for: bool, nap_was_useful: bool) {
+    pub(super) fn resume(&self, was_asked_for: bool, nap_was_useful: bool, slept: u64) {
+        self.is_after_lull.set(slept > LULL);
         self.is_searching.set(true);
         self.was_asked_for.set(was_asked_for);
         self.is_napping.set(nap_was_useful && !was_asked_for);
