@@ -5,6 +5,7 @@
 use std::fs;
 use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
 
 use fusee::runtime::Runtime;
 use fusee::task::{JoinSet, spawn_blocking, yield_now};
@@ -110,9 +111,9 @@ fn the_cost_of_a_tick_does_not_grow_with_the_workers() {
     });
 }
 
-/// Checks how often the workers park for each tick of a task that spawns and joins `children`.
+/// Checks how often the workers park for each tick of a task that joins `children`, and then computes.
 #[track_caller]
-fn assert_parks_a_tick(children: usize, most: u64) {
+fn assert_parks_a_tick(children: usize, computing: Duration, most: u64) {
     const TICKS: u64 = 20;
     with_each([rescuing_workers(2)], |runtime| {
         let metrics = runtime.metrics();
@@ -124,8 +125,7 @@ fn assert_parks_a_tick(children: usize, most: u64) {
                     sleep(millis(5)).await;
                     let tasks: JoinSet<_> = (0..children).map(|_| async {}).collect();
                     tasks.join_all().await;
-                    // A worker that was woken finds this one still awake.
-                    compute_for(micros(200));
+                    compute_for(computing);
                 }
             });
             parks() - before
@@ -134,8 +134,14 @@ fn assert_parks_a_tick(children: usize, most: u64) {
 }
 
 #[test]
+fn a_lone_spawn_wakes_no_other_worker() {
+    assert_parks_a_tick(1, Duration::ZERO, 1);
+}
+
+#[test]
 fn a_few_spawns_after_a_lull_wake_another_worker_only_once() {
-    assert_parks_a_tick(2, 2);
+    // It finds the spawner still awake, which is when it would nap.
+    assert_parks_a_tick(2, micros(200), 2);
 }
 
 #[test]

@@ -48,6 +48,13 @@ async fn hold_the_next_slot() -> Duration {
     block_until(&ran, Instant::now())
 }
 
+async fn hold_a_lone_spawn() -> Duration {
+    let (report, ran) = mpsc::channel();
+    let due = Instant::now();
+    fusee::spawn(async move { report.send(Instant::now()) });
+    block_until(&ran, due)
+}
+
 async fn hold_a_long_queue() -> Duration {
     let (report, ran) = mpsc::channel();
     for report in vec![report; 600] {
@@ -119,6 +126,26 @@ fn its_timers_fire() {
 #[test]
 fn the_task_that_it_woke_last_runs() {
     assert_is_rescued(hold_the_next_slot);
+}
+
+#[test]
+fn the_only_task_that_it_spawned_runs() {
+    assert_is_rescued(hold_a_lone_spawn);
+}
+
+#[test]
+fn a_lone_spawn_does_not_wait_for_a_rescue_that_is_late_or_off() {
+    with_each(
+        [HOUR, Duration::MAX].map(|threshold| {
+            let mut builder = rescuing_workers(2);
+            builder.rescue_after(threshold);
+            builder
+        }),
+        |runtime| {
+            await_parked(&runtime);
+            run_task(&runtime, hold_a_lone_spawn());
+        },
+    );
 }
 
 #[test]

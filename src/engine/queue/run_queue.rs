@@ -124,6 +124,17 @@ impl<T: Thin> RunQueue<T> {
         self.lane(Lane::Backlog).len() < count && self.len() < count
     }
 
+    #[inline]
+    pub(crate) fn has_backlog(&self) -> bool {
+        !self.lane(Lane::Backlog).is_empty()
+    }
+
+    /// Whether one item waits, counting the next slot and the injector.
+    #[inline]
+    pub(crate) fn has_only_one(&self) -> bool {
+        self.len() == 1 && self.stealer.next.oldest().is_none() && self.injector.is_empty()
+    }
+
     /// Keeps stamps close to the time.
     #[inline]
     pub(crate) fn set_time(&self, now: Tick) {

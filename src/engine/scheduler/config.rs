@@ -10,6 +10,7 @@ use crate::engine::task::{Name, ThreadKey};
 
 /// The lookout wakes no more often than this, whatever the settings.
 const SHORTEST_PERIOD: Duration = Duration::from_micros(50);
+const RESCUE_AFTER: Duration = Duration::from_micros(600);
 
 #[derive(Clone)]
 pub(crate) struct Config {
@@ -53,7 +54,7 @@ impl Default for Config {
             enable_time: false,
             start_paused: false,
             timer_slack: Duration::from_millis(1),
-            rescue_after: Some(Duration::from_micros(600)),
+            rescue_after: Some(RESCUE_AFTER),
             // With tracing, each stall is an event even if nobody set a hook.
             stall_reporting: cfg!(feature = "tracing").then(|| StallReporting {
                 limit: Duration::from_millis(100),
@@ -102,6 +103,12 @@ impl Config {
     pub(super) fn stuck_after(&self) -> Option<Duration> {
         let after = self.rescue_after.filter(|_| self.workers() > 1)?;
         Some(after.max(SHORTEST_PERIOD))
+    }
+
+    /// Whether a task can be left to rescue, in case its worker gets stuck.
+    pub(super) fn rescues_soon(&self) -> bool {
+        self.stuck_after()
+            .is_some_and(|after| after <= RESCUE_AFTER)
     }
 
     /// How often the lookout looks, if the runtime needs one.

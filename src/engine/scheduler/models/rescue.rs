@@ -5,7 +5,7 @@
 use std::sync::Arc;
 use std::task::Waker;
 
-use super::{Config, Event, HOUR, Rig, SchedulerRef, config, race_is_over, set_up};
+use super::{Config, Event, HOUR, Rig, SchedulerRef, config, race_is_over, set_up, spawn_here};
 use crate::engine::modelling::{Gate, Tally, check_closely, spawn};
 use crate::engine::timer::{Timer, nanos, real_now};
 
@@ -202,5 +202,30 @@ fn an_owner_that_comes_back_during_a_rescue_loses_nothing() {
         hostage.rig.wait_for_parked(2);
         assert_eq!(hostage.finishes.get(), 1);
         hostage.rig.finish();
+    });
+}
+
+#[test]
+fn a_parked_worker_rescues_the_lone_spawn_of_a_stuck_one() {
+    check_closely(2, || {
+        let rig = Rig::parked(Config {
+            rescue_after: Config::default().rescue_after,
+            ..config(Some(2))
+        });
+        let ((done, has_run), (release, stuck)) = (Gate::pair(), Gate::pair());
+        set_up(|| {
+            let (entry, entered) = Gate::pair();
+            rig.run(async move {
+                spawn_here(async move { done.open() });
+                entry.open();
+                stuck.wait();
+            });
+            entered.wait();
+        });
+        rig.scheduler.look_once(real_now() + nanos(HOUR));
+        has_run.wait();
+        race_is_over();
+        release.open();
+        rig.finish();
     });
 }

@@ -32,6 +32,7 @@ pub(crate) struct Worker {
     root: Root,
     /// With one worker there is nobody to share with.
     has_peers: bool,
+    is_soon_rescued: bool,
     times_polls: bool,
     /// Whether the worker woke for timers, and has had little to do since.
     is_nearly_idle: Cell<bool>,
@@ -74,6 +75,7 @@ impl Worker {
             rescuer: Rescuer::default(),
             root: Root::default(),
             has_peers: shared.peers.len() > 1,
+            is_soon_rescued: config.rescues_soon(),
             times_polls: config.stall_reporting.is_some() || config.records_poll_times,
             is_nearly_idle: Cell::new(false),
             polls_at_last_park: Cell::new(u64::MAX),
@@ -110,7 +112,9 @@ impl Worker {
     #[inline]
     pub(crate) fn push_spawned(&self, task: Task) {
         self.stats.spawned.add(1);
-        if self.push(Place::In(Lane::Backlog), task) && self.has_peers {
+        self.push(Place::In(Lane::Backlog), task);
+        // Its spawner most often waits next, and then a lone task starts soonest here (`join-1`).
+        if self.has_peers && !(self.is_soon_rescued && self.queue.has_only_one()) {
             self.shared.sleep.notify(Need::Share);
         }
     }
@@ -120,7 +124,7 @@ impl Worker {
         if !self.has_peers || self.events.is_delivering() {
             // Maintenance decides whether these are worth sharing.
             self.push(Place::In(Lane::Woken), task);
-        } else if self.push(Place::Next, task) {
+        } else if self.push(Place::Next, task) || self.queue.has_backlog() {
             self.shared.sleep.notify(Need::Share);
         }
     }
