@@ -17,6 +17,8 @@ use crate::engine::timer::{Tick, real_now};
 
 /// Catching up stops after this many full buffers, in case events come as fast as it takes them.
 const MOST_BUFFERS: usize = 1 << 14;
+/// A wait that finds events already there is over within this time.
+const BRIEF_WAIT: u64 = 8_000;
 
 /// Empty in a runtime that has no use for a poller.
 #[derive(Default)]
@@ -30,8 +32,8 @@ struct Io {
     reactor: Arc<Reactor>,
     /// Whether a host waits on the poller's descriptor. Relaxed: the worker's slot orders it.
     is_embedded: AtomicBool,
-    /// Whether the holder is in a wait. Relaxed: only a hint.
-    is_awaited: std::sync::atomic::AtomicBool,
+    /// When the holder began the wait that it is in, or zero. Relaxed: only a hint.
+    awaited_since: AtomicU64,
     /// Every event from before this has been dispatched. Its Release publishes their readiness.
     looked_at: AtomicU64,
     /// Asks the holder to catch up. Relaxed: the asker tries again.
@@ -49,7 +51,7 @@ impl Driver {
                 poller: Mutex::new(Some(poller)),
                 waker: Mutex::new(Some(waker)),
                 is_embedded: AtomicBool::new(false),
-                is_awaited: false.into(),
+                awaited_since: AtomicU64::new(0),
                 looked_at: AtomicU64::new(0),
                 is_wanted: AtomicBool::new(false),
                 events: Counter::default(),
@@ -87,8 +89,17 @@ impl Driver {
 
     /// Whether there is I/O to wait for, and nobody is waiting for it.
     pub(crate) fn is_unattended(&self) -> bool {
-        let is_awaited = |io: &Io| io.is_awaited.load(Relaxed);
-        self.has_sources() && !self.0.get().is_some_and(is_awaited)
+        self.has_sources() && self.awaited_since() == 0
+    }
+
+    /// Whether a wait for I/O has only just begun. Under load it ends at once, with events.
+    pub(crate) fn may_soon_deliver(&self) -> bool {
+        let since = self.awaited_since();
+        since != 0 && self.has_sources() && real_now() < since + BRIEF_WAIT
+    }
+
+    fn awaited_since(&self) -> Tick {
+        (self.0.get()).map_or(0, |io| io.awaited_since.load(Relaxed))
     }
 
     /// Whether every event from before `time` has been dispatched.
@@ -162,10 +173,10 @@ impl DriverGuard<'_> {
         if is_wanted || (Poller::LAGS && deadline.is_some_and(|deadline| deadline <= now)) {
             return self.catch_up(ready);
         }
-        io.is_awaited.store(true, Relaxed);
+        io.awaited_since.store(now, Relaxed);
         let events = self.poller().wait(worker, now, deadline);
-        io.is_awaited.store(false, Relaxed);
         let saw_all = io.dispatch(events, now, ready);
+        io.awaited_since.store(0, Relaxed);
         if io.is_wanted.load(Relaxed) {
             self.catch_up(ready)
         } else {

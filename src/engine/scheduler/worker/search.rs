@@ -118,21 +118,28 @@ impl Search {
         peers.any(|(index, peer)| index != self.worker && peer.stealer.has_surplus())
     }
 
-    /// Waits a moment for more work from a thread that has just sent some. Returns true if it came.
-    /// This is for the `block-on` row.
-    pub(super) fn spin_for_outside_work(&self, shared: &Shared) -> bool {
+    /// Waits a moment before parking, if work is likely to come. Returns true if it did.
+    pub(super) fn spin_for_work(&self, shared: &Shared) -> bool {
         let admitted = self.admitted.take();
-        if admitted == 0 || !self.spinner.is_worth_trying() {
+        // Another worker is taking events from the poller, and would then wake this one (the `udp` row).
+        let expects_share = !self.is_napping.get() && shared.sleep.driver().may_soon_deliver();
+        // A thread that has just sent work may send more (the `block-on` row).
+        let is_likely = expects_share || admitted > 0;
+        if !is_likely || !self.spinner.is_worth_trying() {
             return false;
         }
-        if !self.is_searching.get() && !shared.sleep.idle().start_searching_alone() {
-            return false;
+        if !expects_share && !self.is_searching.get() {
+            if !shared.sleep.idle().start_searching_alone() {
+                return false;
+            }
+            self.is_searching.set(true);
         }
-        self.is_searching.set(true);
         // A reply is wanted at once, and a stream is cheaper in batches.
-        let interval = Duration::from_nanos(if admitted == 1 { 500 } else { 4_000 });
+        let interval = Duration::from_nanos(if admitted <= 1 { 500 } else { 4_000 });
         (self.spinner).spin(interval, || {
-            shared.has_outside_work() || shared.time.is_shutdown()
+            shared.has_outside_work()
+                || shared.time.is_shutdown()
+                || (expects_share && self.peers_have_tasks(shared))
         })
     }
 

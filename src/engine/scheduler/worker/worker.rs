@@ -337,7 +337,7 @@ impl Worker {
     /// Sleeps until there may be work, and no later than `limit` by the system's clock.
     pub(crate) fn park(&self, limit: Option<Tick>) {
         let (shared, hooks) = (&*self.shared, &self.shared.config);
-        if self.search.spin_for_outside_work(shared) {
+        if self.search.spin_for_work(shared) {
             return;
         }
         hooks.on_thread_park.call();
