@@ -66,10 +66,10 @@ impl Poller {
         self.poll.registry()
     }
 
-    /// Makes the poller ready by `deadline`, which is after `now`.
-    pub(crate) fn set_timer(&mut self, worker: usize, now: u64, deadline: Option<u64>) {
+    /// Whether the timer can stay as it is for `deadline`.
+    fn timer_suits(&self, worker: usize, now: u64, deadline: Option<u64>) -> bool {
         // Any worker's poll may have consumed an expiry, so one that has passed counts for nothing.
-        let keep = match self.timer_set.filter(|&(expiry, _)| expiry > now) {
+        match self.timer_set.filter(|&(expiry, _)| expiry > now) {
             None => deadline.is_none(),
             Some((expiry, _)) if Some(expiry) == deadline => true,
             Some((expiry, setter)) => {
@@ -77,8 +77,12 @@ impl Poller {
                     && expiry - now > LEFT_ALONE
                     && deadline.is_none_or(|wanted| expiry < wanted)
             }
-        };
-        if !keep {
+        }
+    }
+
+    /// Makes the poller ready by `deadline`, which is after `now`.
+    pub(crate) fn set_timer(&mut self, worker: usize, now: u64, deadline: Option<u64>) {
+        if !self.timer_suits(worker, now, deadline) {
             self.timer
                 .set(deadline.map(|deadline| Duration::from_nanos(deadline - now)));
             self.timer_set = deadline.map(|deadline| (deadline, worker));
@@ -86,9 +90,22 @@ impl Poller {
     }
 
     /// Waits for events, a wake, a signal or `deadline`.
-    pub(crate) fn wait(&mut self, worker: usize, now: u64, deadline: Option<u64>) -> &Events {
+    pub(crate) fn wait(
+        &mut self,
+        worker: usize,
+        now: u64,
+        deadline: Option<u64>,
+        has_sources: bool,
+    ) -> &Events {
         if deadline.is_some_and(|deadline| deadline <= now) {
             return self.poll_now();
+        }
+        // Setting the timer can cost ten polls, and under load events are there already (`connect-2`).
+        if has_sources
+            && !self.timer_suits(worker, now, deadline)
+            && !poll(&mut self.poll, &mut self.events, Some(Duration::ZERO)).is_empty()
+        {
+            return &self.events;
         }
         self.set_timer(worker, now, deadline);
         let timeout = deadline

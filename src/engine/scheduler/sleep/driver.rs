@@ -174,7 +174,7 @@ impl DriverGuard<'_> {
             return self.catch_up(ready);
         }
         io.awaited_since.store(now, Relaxed);
-        let events = self.poller().wait(worker, now, deadline);
+        let events = (self.poller()).wait(worker, now, deadline, io.reactor.has_sources());
         let saw_all = io.dispatch(events, now, ready);
         io.awaited_since.store(0, Relaxed);
         if io.is_wanted.load(Relaxed) {
