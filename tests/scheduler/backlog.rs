@@ -197,6 +197,30 @@ fn a_batch_finishes_beside_tasks_that_keep_waking_each_other() {
 }
 
 #[test]
+fn more_yielders_than_the_workers_have_room_for_all_keep_getting_turns() {
+    const YIELDERS: usize = 5_000;
+    with_each([rescuing_workers(2)], |runtime| {
+        let done = Count::default();
+        for _ in 0..YIELDERS {
+            let add = done.adder();
+            runtime.spawn(async move {
+                for _ in 0..20 {
+                    yield_now().await;
+                }
+                add();
+                keep_yielding().await
+            });
+        }
+        eventually(|| done.get() == YIELDERS);
+        let (wake, woken) = oneshot::channel();
+        let task = runtime.spawn(woken);
+        thread::sleep(millis(20));
+        wake.send(7).unwrap();
+        assert_eq!(runtime.block_on(task).unwrap(), Ok(7));
+    });
+}
+
+#[test]
 fn a_rescuer_takes_from_a_long_queue_only_what_it_runs() {
     with_each([rescuing_workers(2)], |runtime| {
         let (done, queued) = (Count::default(), repeats(100_000, 1_000_000));

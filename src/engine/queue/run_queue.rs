@@ -20,6 +20,11 @@ use crate::engine::timer::{Tick, WheelRef, real_now_or_later};
 const MOST_QUEUE_JUMPS: u8 = 3;
 /// How many items a full backlog still keeps after each look at the injector.
 const GRACE: u8 = 8;
+/// A backlog this long has no need of more, and takes its share only once in a [`TRADING_PERIOD`].
+const CROWDED: usize = 4 * BATCH;
+/// Tasks that keep yielding push out as many as come in, each under the injector's lock. Between tiny
+/// polls that would be most of the work (the `yield-10k` row).
+const TRADING_PERIOD: u64 = 40_000;
 /// What a poll counts for between priorities on a paused clock, where runs must repeat exactly.
 const NOMINAL_POLL: u64 = 10_000;
 
@@ -48,6 +53,7 @@ pub(crate) struct RunQueue<T: Thin> {
     backlog_polls: Cell<usize>,
     /// What is left of the [`GRACE`].
     grace: Cell<u8>,
+    trades_at: Cell<Tick>,
     clock: PollClock,
     /// Whether the item being polled is from a backlog.
     is_from_backlog: Cell<bool>,
@@ -87,6 +93,7 @@ impl<T: Thin> RunQueue<T> {
             queue_jumps: Cell::new(0),
             backlog_polls: Cell::new(0),
             grace: Cell::new(0),
+            trades_at: Cell::new(0),
             clock: PollClock::default(),
             is_from_backlog: Cell::new(false),
             stamps: Cell::new((0, 0)),
@@ -213,7 +220,14 @@ impl<T: Thin> RunQueue<T> {
             return 0;
         }
         self.grace.set(GRACE);
-        let wanted = BATCH.saturating_sub(self.lane(Lane::Backlog).len());
+        let (queued, now) = (self.lane(Lane::Backlog).len(), self.stamper.last());
+        if queued >= CROWDED && self.is_stealable {
+            if now < self.trades_at.get() {
+                return 0;
+            }
+            self.trades_at.set(now + TRADING_PERIOD);
+        }
+        let wanted = BATCH.saturating_sub(queued);
         let polls = self.backlog_polls.replace(self.backlog_polls.get() % 2);
         let backlog = wanted.max(polls / 2).min(BATCH);
         normal.take([BATCH, backlog], |lane, entry| self.receive(lane, entry))
