@@ -90,13 +90,15 @@ impl LookoutAlarm {
     /// A running worker has just patrolled, so the lookout need not for a while.
     pub(crate) fn put_off(&self, idle: &Idle, now: Tick) {
         self.with(idle, |schedule, awake| {
-            let Some(from) = schedule.counts_from.filter(|_| !schedule.when_all_run) else {
+            if schedule.counts_from.is_none() || schedule.when_all_run {
                 return;
-            };
+            }
             if !schedule.is_needed(awake) && now.saturating_sub(schedule.needed_at) > LINGER {
                 schedule.stop();
-            } else if now.saturating_sub(from) > nanos(schedule.period) / 5 * 3 {
-                schedule.push_back(now);
+            } else if !schedule.lasts_past(now)
+                && !schedule.start_later(now, schedule.period_after(now))
+            {
+                schedule.start(now);
             }
         });
     }
@@ -127,14 +129,24 @@ impl Schedule {
         self.counts_from = Some(now);
     }
 
-    /// Skips a period: a worker that is stuck from `now` is still found within two. Each setting costs
-    /// a virtual machine as much as a plain request (the `http-plain` rows).
-    fn push_back(&mut self, now: Tick) {
-        if self.alarm.start_later(self.period, self.period) {
-            self.counts_from = Some(now.saturating_add(nanos(self.period)));
-        } else {
-            self.start(now);
-        }
+    /// Has it count from `from`. Returns false, with the alarm stopped, where that is not possible.
+    fn start_later(&mut self, now: Tick, from: Tick) -> bool {
+        let delay = Duration::from_nanos(from.saturating_sub(now));
+        self.counts_from = (self.alarm.start_later(delay, self.period)).then_some(from);
+        self.counts_from.is_some()
+    }
+
+    /// Whether it is set, and will not ring before the patrol that follows one at `time`.
+    fn lasts_past(&self, time: Tick) -> bool {
+        (self.counts_from)
+            .is_some_and(|from| time.saturating_sub(from) <= nanos(self.period) / 5 * 3)
+    }
+
+    /// A worker that is stuck from `time` is found within two periods, even if the first is skipped.
+    /// That matters because each setting costs a virtual machine as much as a plain request (the rows
+    /// `http-plain` and `intervals`).
+    fn period_after(&self, time: Tick) -> Tick {
+        time.saturating_add(nanos(self.period))
     }
 
     fn stop(&mut self) {
@@ -147,7 +159,7 @@ impl Schedule {
     fn ensure(&mut self, awake: usize, now: Tick) {
         if self.is_needed(awake) {
             self.needed_at = now;
-            if (self.counts_from).is_none_or(|from| from.saturating_sub(now) > nanos(self.period)) {
+            if (self.counts_from).is_none_or(|from| from > self.period_after(now)) {
                 self.start(now);
                 self.is_frequent = now.saturating_sub(self.started_at) < FREQUENT;
                 self.started_at = now;
@@ -158,14 +170,19 @@ impl Schedule {
     /// The last worker parks, until `deadline`. Setting the alarm for then saves starting it then,
     /// for the row of idle CPU with 24 tasks.
     fn all_parked(&mut self, now: Tick, deadline: Option<Tick>) {
-        if self.is_frequent {
-            return;
-        }
-        let delay = deadline.map(|deadline| Duration::from_nanos(deadline.saturating_sub(now)));
-        if delay.is_some_and(|delay| self.alarm.start_later(delay, self.period)) {
-            self.counts_from = deadline;
-        } else {
-            self.stop();
+        match deadline {
+            _ if self.is_frequent => {}
+            None => self.stop(),
+            Some(deadline) if self.lasts_past(deadline) => {}
+            Some(deadline) => {
+                let is_near = deadline < self.period_after(now);
+                let from = if is_near {
+                    self.period_after(deadline)
+                } else {
+                    deadline
+                };
+                self.start_later(now, from);
+            }
         }
     }
 }
