@@ -46,8 +46,9 @@ impl Parked {
         self.is_nap
     }
 
-    pub(crate) fn length_by(&self, now: Tick) -> u64 {
-        now.saturating_sub(self.since)
+    /// Whether wakes are so far apart that a nap would only add to them (the `http-lone-actors` row).
+    pub(crate) fn was_lull(&self, now: Tick) -> bool {
+        !self.is_nap && now.saturating_sub(self.since) > NAP / 2
     }
 
     /// Whether the wait has lasted to a deadline that was not a nap's.

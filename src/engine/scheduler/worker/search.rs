@@ -18,9 +18,6 @@ const TINY_BATCH: u64 = 2_000;
 const TINY_TASK: u64 = 500;
 /// How long a task must have waited for a napper to take it.
 const NEGLECTED: u64 = 60_000;
-/// Tasks that come after a longer park are no stream yet, so a nap would only add a wake (the
-/// `http-lone-actors` row).
-const LULL: u64 = 300_000;
 
 #[derive(Default)]
 pub(super) struct Search {
@@ -156,8 +153,8 @@ impl Search {
     }
 
     /// The worker is back from a park. It naps again only while others keep offering tasks.
-    pub(super) fn resume(&self, was_asked_for: bool, nap_was_useful: bool, slept: u64) {
-        self.is_after_lull.set(slept > LULL);
+    pub(super) fn resume(&self, was_asked_for: bool, nap_was_useful: bool, was_lull: bool) {
+        self.is_after_lull.set(was_lull);
         self.is_searching.set(true);
         self.was_asked_for.set(was_asked_for);
         self.is_napping.set(nap_was_useful && !was_asked_for);

@@ -410,10 +410,10 @@ impl Worker {
         self.queue.resume();
         self.is_nearly_idle.set(parked.has_timed_out(now));
         let nap_was_useful = parked.is_nap() && sleep.idle().take_nap_was_useful();
-        let slept = parked.length_by(now);
+        let was_lull = parked.was_lull(now);
         let was_asked_for = sleep.end_park(parked, now);
         self.search
-            .resume(was_asked_for || saw_work, nap_was_useful, slept);
+            .resume(was_asked_for || saw_work, nap_was_useful, was_lull);
     }
 
     /// A thread takes up the worker, which was not parked. Its first poll ends a round.
