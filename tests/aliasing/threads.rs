@@ -3,18 +3,17 @@
 use std::future::pending;
 use std::sync::Arc;
 
-use fusee::runtime::{Builder, Runtime};
+use fusee::runtime::Runtime;
 use fusee::sync::{Mutex, Notify, broadcast, mpsc, oneshot, watch};
 use fusee::task::{JoinSet, Priority, block_in_place, spawn_blocking, yield_now};
 use fusee::time::{Instant, sleep, timeout};
 
-use crate::runtimes::{Count, HOUR, OnDrop, millis, panic_quietly, poll_once, run_task};
+use crate::runtimes::*;
 
 fn two_workers() -> Runtime {
-    let mut builder = Builder::new_multi_thread();
+    let mut builder = rescuing_workers(2);
     // Under Miri every poll would be long enough for a rescue.
-    builder.rescue_after(millis(200));
-    builder.worker_threads(2).enable_all().build().unwrap()
+    builder.rescue_after(millis(200)).build().unwrap()
 }
 
 #[test]
@@ -74,9 +73,9 @@ fn timers_are_reset_and_dropped_away_from_their_wheels() {
 fn a_stuck_workers_timer_is_rescued() {
     let runtime = two_workers();
     let (fire, fired) = std::sync::mpsc::channel();
-    let waker = crate::runtimes::waker_from(move || fire.send(()).unwrap());
+    let waker = waker_from(move || fire.send(()).unwrap());
     run_task(&runtime, async move {
-        let _timer = crate::runtimes::arm(millis(100), &waker);
+        let _timer = arm(millis(100), &waker);
         fired.recv().unwrap();
     });
 }

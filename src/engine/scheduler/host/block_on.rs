@@ -107,9 +107,9 @@ impl SchedulerRef {
     fn serve_while_closing(&self) {
         let mut wakers = Vec::new();
         self.sleep.driver().catch_up(&mut wakers);
-        if wakers.is_empty() {
+        if let Some(tick) = self.next_deadline().filter(|_| wakers.is_empty()) {
             // Only a paused clock moves.
-            self.next_deadline().map(|tick| self.time.advance_to(tick));
+            self.time.advance_to(tick);
         }
         wake_all(&mut wakers);
         self.fire_all_due(&mut wakers);
