@@ -249,6 +249,27 @@ fn a_worker_that_was_busy_before_it_got_stuck_is_found_within_two_thresholds() {
 }
 
 #[test]
+fn a_worker_that_passes_by_just_before_the_threshold_does_not_put_the_rescue_off() {
+    let mut builder = rescuing_workers(3);
+    builder.rescue_after(millis(100));
+    with_each([builder], |runtime| {
+        assert_best_within(millis(230), || {
+            // The alarm stops once it rings with every worker parked.
+            std::thread::sleep(millis(250));
+            let (wake, ran) = run_task(&runtime, waiting_hostage());
+            std::thread::sleep(millis(250));
+            let stuck = runtime.spawn(async move {
+                wake.send(()).unwrap();
+                block_until(&ran, Instant::now())
+            });
+            std::thread::sleep(millis(75));
+            run_task(&runtime, async {});
+            runtime.block_on(stuck).unwrap()
+        });
+    });
+}
+
+#[test]
 fn with_rescue_off_the_hostage_waits() {
     as_task([workers(2)], || async {
         let fired = Count::default();

@@ -162,7 +162,8 @@ impl Shared {
     pub(super) fn patrol_if_due(&self, now: Tick) {
         if self.patrol.is_due(now) {
             self.patrol(now);
-            self.sleep.alarm().put_off(self.sleep.idle(), now);
+            let beats = self.peers.iter().map(|peer| peer.heartbeat.last());
+            (self.sleep.alarm()).put_off(self.sleep.idle(), now, beats.fold(now, Tick::min));
         }
     }
 

@@ -35,12 +35,13 @@ impl Heartbeat {
         self.beat(NEVER);
     }
 
-    pub(crate) fn is_resting(&self) -> bool {
-        self.0.load(Relaxed) == NEVER
+    #[inline]
+    pub(crate) fn last(&self) -> Tick {
+        self.0.load(Relaxed)
     }
 
-    fn is_before(&self, time: Tick) -> bool {
-        self.0.load(Relaxed) < time
+    pub(crate) fn is_resting(&self) -> bool {
+        self.last() == NEVER
     }
 }
 
@@ -70,7 +71,7 @@ impl Patrol {
     pub(crate) fn walk<'a>(&self, now: Tick, mut heartbeats: impl Iterator<Item = &'a Heartbeat>) {
         if self.limit != NEVER {
             let oldest = now.saturating_sub(self.limit);
-            let any_stuck = heartbeats.any(|heartbeat| heartbeat.is_before(oldest));
+            let any_stuck = heartbeats.any(|heartbeat| heartbeat.last() < oldest);
             self.stuck_before
                 .store(if any_stuck { oldest } else { 0 }, Relaxed);
             self.next_at
@@ -82,10 +83,10 @@ impl Patrol {
     #[inline]
     pub(crate) fn suspicion(&self) -> Option<impl Fn(&Heartbeat) -> bool + use<>> {
         let time = self.stuck_before.load(Relaxed);
-        (time != 0).then_some(move |heartbeat: &Heartbeat| heartbeat.is_before(time))
+        (time != 0).then_some(move |heartbeat: &Heartbeat| heartbeat.last() < time)
     }
 
-    /// A time by which the lookout will have looked again.
+    /// A time by which the lookout, or a worker, will have looked again.
     pub(crate) fn horizon(&self, now: Tick) -> Tick {
         now.saturating_add(self.limit.saturating_mul(2))
     }

@@ -2,7 +2,8 @@
 //!
 //! It is *needed* while some workers are awake and others parked. Each worker that parks or wakes
 //! changes the idle counts first, and then takes this lock and reads them again. So the last to
-//! take it sees them all, and the alarm is stopped or set ahead only while it is not needed.
+//! take it sees them all, and the alarm is stopped, or set more than a period ahead, only while it is
+//! not needed.
 //!
 //! The rest is thrift. Starting and stopping a kernel timer costs almost as much as a thread's wake,
 //! and the lookout's own wake takes a core from a worker.
@@ -87,8 +88,9 @@ impl LookoutAlarm {
         })
     }
 
-    /// A running worker has just patrolled, so the lookout need not for a while.
-    pub(crate) fn put_off(&self, idle: &Idle, now: Tick) {
+    /// A running worker has just patrolled, so the lookout need not for a while. The worker with the
+    /// `oldest_beat` may be stuck already.
+    pub(crate) fn put_off(&self, idle: &Idle, now: Tick, oldest_beat: Tick) {
         self.with(idle, |schedule, awake| {
             if schedule.counts_from.is_none() || schedule.when_all_run {
                 return;
@@ -96,7 +98,7 @@ impl LookoutAlarm {
             if !schedule.is_needed(awake) && now.saturating_sub(schedule.needed_at) > LINGER {
                 schedule.stop();
             } else if !schedule.lasts_past(now)
-                && !schedule.start_later(now, schedule.period_after(now))
+                && !schedule.start_later(now, schedule.period_after(oldest_beat).max(now))
             {
                 schedule.start(now);
             }

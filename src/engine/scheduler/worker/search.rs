@@ -2,7 +2,8 @@
 //!
 //! Moving a task to another core costs more than a tiny task takes to run. So a worker that was
 //! woken for nothing, or stole only tiny tasks, *naps*: it parks briefly, and then steals only what
-//! has waited that long. Naps are for the `spawn` and `join` rows on two workers.
+//! has waited that long. After a long park it does not. Naps are for the `spawn` and `join` rows on
+//! two workers.
 
 use std::cell::Cell;
 use std::time::Duration;
