@@ -95,6 +95,9 @@ impl Alarm {
 pub(crate) struct PollTimer(TimerFd);
 
 impl PollTimer {
+    /// Whether [`Self::set`] makes a system call.
+    pub(crate) const IS_A_CALL: bool = true;
+
     pub(crate) fn new(registry: &mio::Registry, token: mio::Token) -> io::Result<Self> {
         let timer = TimerFd::new(libc::CLOCK_MONOTONIC)?;
         let descriptor = timer.0.as_raw_fd();
