@@ -270,7 +270,8 @@ impl Builder {
 
     /// Has a busy worker look for tasks from other threads at least every `val` polls.
     ///
-    /// By default it looks about every 40 µs, and at least every 48 polls.
+    /// By default it looks about every 40 µs, and at least every 48 polls unless hundreds of its own
+    /// tasks are waiting.
     ///
     /// # Panics
     ///

@@ -221,6 +221,45 @@ fn more_yielders_than_the_workers_have_room_for_all_keep_getting_turns() {
 }
 
 #[test]
+fn the_global_queue_interval_holds_beside_a_crowd_of_yielders() {
+    let mut builder = workers(2);
+    builder.global_queue_interval(1);
+    with_each([builder], |runtime| {
+        let (release, held) = std::sync::mpsc::channel::<()>();
+        let (holder, polls_beside_a_wake) = (Count::default(), Count::default());
+        let add = holder.adder();
+        runtime.spawn(async move { (add(), held.recv()) });
+        eventually(|| holder.get() == 1);
+        let (wakes, woken): (Vec<_>, Vec<_>) = (0..200).map(|_| oneshot::channel::<()>()).unzip();
+        let tasks: Vec<_> = woken.into_iter().map(|wake| runtime.spawn(wake)).collect();
+        let (started, metrics) = (Count::default(), runtime.metrics());
+        for _ in 0..800 {
+            let (start, add, metrics) = (
+                started.adder(),
+                polls_beside_a_wake.adder(),
+                metrics.clone(),
+            );
+            runtime.spawn(async move {
+                start();
+                loop {
+                    (metrics.global_queue_depth() > 0).then(&add);
+                    yield_now().await;
+                }
+            });
+        }
+        eventually(|| started.get() == 800);
+        let before = polls_beside_a_wake.get();
+        for (wake, task) in wakes.into_iter().zip(tasks) {
+            wake.send(()).unwrap();
+            runtime.block_on(task).unwrap().unwrap();
+        }
+        let polls = polls_beside_a_wake.get() - before;
+        assert!(polls <= 200, "{polls} polls began while a wake was waiting");
+        drop(release);
+    });
+}
+
+#[test]
 fn a_rescuer_takes_from_a_long_queue_only_what_it_runs() {
     with_each([rescuing_workers(2)], |runtime| {
         let (done, queued) = (Count::default(), repeats(100_000, 1_000_000));

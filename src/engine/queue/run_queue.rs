@@ -53,7 +53,8 @@ pub(crate) struct RunQueue<T: Thin> {
     backlog_polls: Cell<usize>,
     /// What is left of the [`GRACE`].
     grace: Cell<u8>,
-    trades_at: Cell<Tick>,
+    /// When a crowded backlog next takes its share, if it waits for that at all.
+    trades_at: Cell<Option<Tick>>,
     clock: PollClock,
     /// Whether the item being polled is from a backlog.
     is_from_backlog: Cell<bool>,
@@ -93,7 +94,7 @@ impl<T: Thin> RunQueue<T> {
             queue_jumps: Cell::new(0),
             backlog_polls: Cell::new(0),
             grace: Cell::new(0),
-            trades_at: Cell::new(0),
+            trades_at: Cell::new(is_stealable.then_some(0)),
             clock: PollClock::default(),
             is_from_backlog: Cell::new(false),
             stamps: Cell::new((0, 0)),
@@ -113,6 +114,11 @@ impl<T: Thin> RunQueue<T> {
 
     pub(crate) fn set_shuffled(&self, is_shuffled: bool) {
         self.is_shuffled.set(is_shuffled);
+    }
+
+    /// Has every [`Self::admit`] look at the injector, however crowded the backlog is.
+    pub(crate) fn always_admit(&self) {
+        self.trades_at.set(None);
     }
 
     #[inline]
@@ -221,11 +227,10 @@ impl<T: Thin> RunQueue<T> {
         }
         self.grace.set(GRACE);
         let (queued, now) = (self.lane(Lane::Backlog).len(), self.stamper.last());
-        if queued >= CROWDED && self.is_stealable {
-            if now < self.trades_at.get() {
-                return 0;
-            }
-            self.trades_at.set(now + TRADING_PERIOD);
+        match self.trades_at.get().filter(|_| queued >= CROWDED) {
+            Some(time) if now < time => return 0,
+            Some(_) => self.trades_at.set(Some(now + TRADING_PERIOD)),
+            None => {}
         }
         let wanted = BATCH.saturating_sub(queued);
         let polls = self.backlog_polls.replace(self.backlog_polls.get() % 2);

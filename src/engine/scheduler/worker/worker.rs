@@ -65,6 +65,9 @@ impl Worker {
     pub(crate) fn new(shared: SharedRef, index: usize, queue: RunQueue<Task>) -> Self {
         let config = &shared.config;
         queue.set_shuffled(config.shuffle.is_some());
+        if config.global_queue_interval.is_some() {
+            queue.always_admit();
+        }
         Self {
             index,
             queue,
