@@ -161,6 +161,30 @@ fn as_many_tasks_as_idle_workers_all_run_at_once() {
 }
 
 #[test]
+fn a_task_that_computes_after_each_wake_comes_to_share_the_woken_one() {
+    as_task([workers(2)], || async {
+        let ((ask, mut asked), served) = (fusee::sync::mpsc::unbounded_channel(), Count::default());
+        let add = served.adder();
+        fusee::spawn(async move {
+            while let Some(reply) = asked.recv().await {
+                add();
+                oneshot::Sender::send(reply, ()).unwrap();
+            }
+        });
+        // The other worker can chance upon it at the start.
+        let mut overlaps = 0;
+        while overlaps < 10 {
+            let ((reply, answer), before) = (oneshot::channel(), served.get());
+            ask.send(reply).unwrap();
+            compute_for(micros(500));
+            overlaps += served.get() - before;
+            answer.await.unwrap();
+            yield_now().await;
+        }
+    });
+}
+
+#[test]
 fn callers_of_block_on_pass_a_current_thread_runtime_between_them() {
     with_each([current_thread()], |runtime| {
         let call_often = || {

@@ -61,6 +61,7 @@ pub fn run_on_tokio(setup: &Setup) -> Option<Sample> {
         "runtime" => task_sets::build_and_drop(setup),
         "blocking" => blocking_calls::<Tokio>(setup),
 
+        "stages" => messages::computing_stages(setup),
         "select" => streams::select(setup),
         "buffered" => streams::buffered(setup),
         "copy" => streams::copy(setup),

@@ -8,8 +8,9 @@ use adapters::channel::{Channel, Question, Receiver, Sender, value};
 use adapters::runtime::{Runtime, in_tasks};
 use measure::meter::Lane;
 use measure::{Sample, Setup};
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 
+use crate::tasks::compute;
 use crate::waiting::{Place, on_thread};
 
 /// The capacity of a channel that carries a stream of messages.
@@ -85,6 +86,23 @@ pub fn pipeline<C: Channel<usize>>(setup: &Setup) -> Sample {
                 assert_eq!(value(sink.recv().await), Some(received));
                 received += 1;
             }
+        }
+    })
+}
+
+/// A producer and a consumer that each compute for about `size` µs a message.
+pub fn computing_stages(setup: &Setup) -> Sample {
+    let steps = setup.size as u64 * 1_000;
+    in_tasks::<Tokio, _>(setup, 1, |_, mut lane| async move {
+        let (sender, mut receiver) = mpsc::channel(CAPACITY);
+        tokio::spawn(async move {
+            while sender.send(()).await.is_ok() {
+                compute(steps);
+            }
+        });
+        while lane.begin(1) {
+            receiver.recv().await.expect("the producer never stops");
+            compute(steps);
         }
     })
 }

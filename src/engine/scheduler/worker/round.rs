@@ -6,7 +6,7 @@
 use std::cell::Cell;
 
 use crate::engine::scheduler::stats::WorkerStats;
-use crate::engine::timer::Tick;
+use crate::engine::timer::{Tick, real_now_or_later};
 
 /// How long a round should take, and so how late a busy worker's timers are.
 pub(super) const ROUND: u64 = 40_000;
@@ -25,6 +25,10 @@ pub(super) struct Round {
     nanos_a_poll: Cell<u64>,
     /// When the worker last woke from a real sleep.
     busy_since: Cell<Tick>,
+    /// When a long poll of this round first woke a task.
+    woke_at: Cell<Option<Tick>>,
+    /// Whether the last such poll went on for long afterwards.
+    outlasts_wakes: Cell<bool>,
 }
 
 impl Round {
@@ -70,6 +74,9 @@ impl Round {
         let polls = self.polls.take().into();
         let took = now.saturating_sub(self.started_at.replace(now));
         stats.record_round(polls, took);
+        if let Some(woke_at) = self.woke_at.take() {
+            self.outlasts_wakes.set(now > woke_at + ROUND / 2);
+        }
         if let Some(measured) = took.checked_div(polls) {
             // Slow polls count at once and are forgotten gradually, since more may follow.
             let remembered = self.nanos_a_poll.get().min(ROUND * 4) / 2;
@@ -91,6 +98,20 @@ impl Round {
         now.saturating_sub(self.busy_since.get()) + to_come > WORTH_SHARING
     }
 
+    /// The running task wakes or spawns another. Returns whether it is likely to keep that one waiting, as a
+    /// stage of a pipeline does that computes (the `stages` row), and a request and its reply do not.
+    #[inline]
+    pub(super) fn note_wake(&self) -> bool {
+        self.has_long_polls() && self.note_wake_in_long_poll()
+    }
+
+    #[cold]
+    fn note_wake_in_long_poll(&self) -> bool {
+        (self.woke_at).set(self.woke_at.get().or_else(|| Some(real_now_or_later())));
+        self.outlasts_wakes.get()
+    }
+
+    #[inline]
     pub(super) fn has_long_polls(&self) -> bool {
         self.nanos_a_poll.get() > ROUND
     }

@@ -117,7 +117,9 @@ impl Worker {
         self.stats.spawned.add(1);
         self.push(Place::In(Lane::Backlog), task);
         // Its spawner most often waits next, and then a lone task starts soonest here (`join-1`).
-        if self.has_peers && !(self.is_soon_rescued && self.queue.has_only_one()) {
+        let can_wait =
+            || self.is_soon_rescued && self.queue.has_only_one() && !self.round.note_wake();
+        if self.has_peers && !can_wait() {
             self.shared.sleep.notify(Need::Share);
         }
     }
@@ -127,7 +129,13 @@ impl Worker {
         if !self.has_peers || self.events.is_delivering() {
             // Maintenance decides whether these are worth sharing.
             self.push(Place::In(Lane::Woken), task);
-        } else if self.push(Place::Next, task) || self.queue.has_backlog() {
+            return;
+        }
+        let place = match self.round.note_wake() {
+            true => Place::In(Lane::Woken),
+            false => Place::Next,
+        };
+        if self.push(place, task) || self.queue.has_backlog() {
             self.shared.sleep.notify(Need::Share);
         }
     }
