@@ -228,6 +228,7 @@ fn os() -> Vec<Row> {
         echo(2).on(&[2]),
         echo(64),
         Row::new("adopted-echo", 64, "TCP echo over sockets from `from_std`, # at a time"),
+        Row::new("heavy-echo", 25, "a reply that takes # µs to compute, 2 at a time").on(&[2]),
         connect(2),
         connect(32),
         Row::new("bulk", 1_000_000, "bulk TCP, a write of # bytes").on(&[2]),

@@ -70,6 +70,7 @@ pub fn run_on_tokio(setup: &Setup) -> Option<Sample> {
 
         "echo" => echo::echo_over::<Tokio, _, _>(setup, os::Stream::pair),
         "adopted-echo" => echo::<Tokio, os::Stream>(setup),
+        "heavy-echo" => os::heavy_echo(setup),
         "connect" => os::connect_and_accept(setup),
         "bulk" => os::bulk_tcp(setup),
         "udp" => os::udp_round_trips(setup),

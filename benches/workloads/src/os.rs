@@ -1,5 +1,6 @@
 //! Sockets, files and processes.
 
+use std::io::{Read, Write};
 use std::net::Ipv4Addr;
 
 use adapters::Tokio;
@@ -9,6 +10,8 @@ use tokio::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream, UdpSocket};
 
 use crate::echo::connected_pair;
+use crate::tasks::compute;
+use crate::waiting::on_thread;
 
 const ANY_LOOPBACK_PORT: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 0);
 
@@ -86,6 +89,34 @@ pub fn bulk_tcp(setup: &Setup) -> Sample {
                 writer.send(chunk).await;
             }
         }
+    })
+}
+
+/// A plain thread asks on two connections at once, and each reply takes about `size` µs to compute.
+pub fn heavy_echo(setup: &Setup) -> Sample {
+    let steps = setup.size as u64 * 1_000;
+    in_tasks::<Tokio, _>(setup, 1, |_, mut lane| {
+        let mut clients = [(); 2].map(|()| {
+            let [client, server] = connected_pair();
+            let mut server = adopt(server);
+            tokio::spawn(async move {
+                while let Ok(byte) = server.read_u8().await {
+                    compute(steps);
+                    server.write_u8(byte).await.unwrap();
+                }
+            });
+            client
+        });
+        on_thread(move || {
+            while lane.begin(clients.len()) {
+                for client in &mut clients {
+                    client.write_all(&[7]).unwrap();
+                }
+                for client in &mut clients {
+                    client.read_exact(&mut [0]).unwrap();
+                }
+            }
+        })
     })
 }
 

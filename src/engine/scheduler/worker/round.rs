@@ -12,6 +12,8 @@ use crate::engine::timer::{Tick, real_now_or_later};
 pub(super) const ROUND: u64 = 40_000;
 /// Waking a thread costs tens of microseconds, so less work than this is not worth sharing.
 const WORTH_SHARING: u64 = 100_000;
+/// Two polls of this length end sooner side by side, even so (the `heavy-echo` row).
+const HEAVY_POLL: u64 = 15_000;
 /// No thread sleeps and wakes within this time.
 const BRIEF_PARK: u64 = 8_000;
 
@@ -96,6 +98,7 @@ impl Round {
     pub(super) fn is_worth_sharing(&self, now: Tick, waiting: usize) -> bool {
         let to_come = waiting as u64 * self.nanos_a_poll.get();
         now.saturating_sub(self.busy_since.get()) + to_come > WORTH_SHARING
+            || (waiting > 1 && self.nanos_a_poll.get() > HEAVY_POLL)
     }
 
     /// The running task wakes or spawns another. Returns whether it is likely to keep that one waiting, as a
