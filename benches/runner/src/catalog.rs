@@ -153,6 +153,7 @@ fn tasks() -> Vec<Row> {
         Row::new("abort", 1_000, "spawn, abort and join a task"),
         Row::new("local-set", 1_000, "a task in a `LocalSet` of #").on(&[1]),
         Row::new("block-on", 0, "`block_on` a spawned task"),
+        Row::new("limited-spawn", 8, "a 10 µs task spawned from `block_on`, # at a time").on(&[2]),
         Row::new("runtime", 0, "build and drop a runtime"),
         Row::new("runtime", 1_000, "build and drop a runtime with # sleepers"),
         list(100),

@@ -58,6 +58,7 @@ pub fn run_on_tokio(setup: &Setup) -> Option<Sample> {
         "abort" => task_sets::abort(setup),
         "local-set" => task_sets::local_set(setup),
         "block-on" => task_sets::block_on_spawned(setup),
+        "limited-spawn" => task_sets::limited_spawn(setup),
         "runtime" => task_sets::build_and_drop(setup),
         "blocking" => blocking_calls::<Tokio>(setup),
 

@@ -1,11 +1,15 @@
 //! Sets of tasks, aborts, and the runtime's own entry points.
 
 use std::future::pending;
+use std::sync::Arc;
 use std::time::Duration;
 
 use adapters::Tokio;
 use adapters::runtime::{Runtime, in_tasks};
 use measure::{Sample, Setup, meter};
+use tokio::sync::Semaphore;
+
+use crate::tasks::compute;
 
 /// Fills a `JoinSet` and drains it.
 pub fn join_set(setup: &Setup) -> Sample {
@@ -67,6 +71,22 @@ pub fn block_on_spawned(setup: &Setup) -> Sample {
         while lane.begin(1) {
             runtime.block_on(runtime.spawn(async {})).unwrap();
         }
+    })
+}
+
+/// `main` spawns tasks of about 10 µs, and a semaphore keeps it to `size` at a time.
+pub fn limited_spawn(setup: &Setup) -> Sample {
+    let (Tokio(runtime), room) = (Tokio::start(setup), Arc::new(Semaphore::new(setup.size)));
+    meter::on_this_thread(setup, |mut lane| {
+        runtime.block_on(async {
+            while lane.begin(1) {
+                let permit = room.clone().acquire_owned().await.unwrap();
+                tokio::spawn(async move {
+                    compute(10_000);
+                    drop(permit);
+                });
+            }
+        });
     })
 }
 

@@ -160,7 +160,10 @@ impl<'a> Call<'a> {
             if is_closing {
                 self.scheduler.serve_while_closing();
             }
-            self.caller.sleep(is_closing.then_some(CLOSING_TICK));
+            // Workers are usually as many as the cores (the `limited-spawn` row).
+            let (idle, workers) = (self.scheduler.sleep.idle(), self.scheduler.peers.len());
+            let has_spare_core = || idle.awake() < workers.max(2);
+            (self.caller).sleep(is_closing.then_some(CLOSING_TICK), has_spare_core);
         }
     }
 

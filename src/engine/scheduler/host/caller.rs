@@ -2,6 +2,7 @@
 //!
 //! `models::callers` races a wake against a caller that sleeps, one that drives, and the next one.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::task::Wake;
 use std::time::Duration;
@@ -62,15 +63,18 @@ impl Caller {
         self.is_woken.load(Relaxed) && self.is_woken.swap(false, AcqRel)
     }
 
-    /// Returns after a wake, or after about `timeout`. The spin is for the `block-on` row.
-    pub(super) fn sleep(&self, timeout: Option<Duration>) {
+    /// Returns after a wake, or after about `timeout`. It first spins, for the `block-on` row,
+    /// but only briefly unless it `has_spare_core`.
+    pub(super) fn sleep(&self, timeout: Option<Duration>, has_spare_core: impl Fn() -> bool) {
+        const FREE_LOOKS: u32 = 12;
         thread_local! {
             static SPINNER: Spinner = const { Spinner::new() };
         }
-        let is_woken = || self.is_woken.load(Relaxed);
+        let (is_woken, looks) = (|| self.is_woken.load(Relaxed), Cell::new(0));
+        let is_in_the_way = || looks.replace(looks.get() + 1) >= FREE_LOOKS && !has_spare_core();
         SPINNER.with(|spinner| {
             if !is_woken() && spinner.is_worth_trying() {
-                spinner.spin(Duration::from_nanos(250), is_woken);
+                spinner.spin(Duration::from_nanos(250), || is_woken() || is_in_the_way());
             }
         });
         let mut state = self.state.lock();
