@@ -14,6 +14,7 @@ pub(super) const ROUND: u64 = 40_000;
 const WORTH_SHARING: u64 = 100_000;
 /// Two polls of this length end sooner side by side, even so (the `heavy-echo` row).
 const HEAVY_POLL: u64 = 15_000;
+const SHORT_WAIT: u64 = 100_000;
 /// No thread sleeps and wakes within this time.
 const BRIEF_PARK: u64 = 8_000;
 
@@ -99,6 +100,12 @@ impl Round {
         let to_come = waiting as u64 * self.nanos_a_poll.get();
         now.saturating_sub(self.busy_since.get()) + to_come > WORTH_SHARING
             || (waiting > 1 && self.nanos_a_poll.get() > HEAVY_POLL)
+    }
+
+    /// Whether there are tasks `waiting`, and they will soon have run.
+    #[inline]
+    pub(super) fn is_short_wait(&self, waiting: usize) -> bool {
+        waiting > 0 && waiting as u64 * self.nanos_a_poll.get() < SHORT_WAIT
     }
 
     /// The running task wakes or spawns another. Returns whether it is likely to keep that one waiting, as a

@@ -20,6 +20,9 @@ use crate::engine::scheduler::stats::WorkerStats;
 use crate::engine::task::{BlockCache, End, Ran};
 use crate::engine::timer::{Tick, real_now};
 
+/// With this many tasks waiting, a worker has asked for help already, or its maintenance will.
+const HELP_ASKED: usize = 4;
+
 pub(crate) struct Worker {
     shared: SharedRef,
     index: usize,
@@ -131,11 +134,15 @@ impl Worker {
             self.push(Place::In(Lane::Woken), task);
             return;
         }
-        let place = match self.round.note_wake() {
-            true => Place::In(Lane::Woken),
-            false => Place::Next,
+        let waiting = self.queue.len();
+        // After a short wait for its turn, a task finds more to do (the `actors` and `join-1k` rows).
+        let wants_help = if self.round.is_short_wait(waiting) || self.round.note_wake() {
+            self.push(Place::In(Lane::Woken), task);
+            waiting < HELP_ASKED || !self.is_soon_rescued
+        } else {
+            self.push(Place::Next, task) || self.queue.has_backlog()
         };
-        if self.push(place, task) || self.queue.has_backlog() {
+        if wants_help {
             self.shared.sleep.notify(Need::Share);
         }
     }
