@@ -95,17 +95,23 @@ impl Round {
         self.length.set(fitting.clamp(1, most));
     }
 
+    #[inline]
+    fn time_for(&self, polls: usize) -> u64 {
+        self.nanos_a_poll.get().saturating_mul(polls as u64)
+    }
+
     /// Whether the work so far and `waiting` more polls would repay waking another worker.
     pub(super) fn is_worth_sharing(&self, now: Tick, waiting: usize) -> bool {
-        let to_come = waiting as u64 * self.nanos_a_poll.get();
-        now.saturating_sub(self.busy_since.get()) + to_come > WORTH_SHARING
+        self.time_for(waiting)
+            .saturating_add(now.saturating_sub(self.busy_since.get()))
+            > WORTH_SHARING
             || (waiting > 1 && self.nanos_a_poll.get() > HEAVY_POLL)
     }
 
     /// Whether there are tasks `waiting`, and they will soon have run.
     #[inline]
     pub(super) fn is_short_wait(&self, waiting: usize) -> bool {
-        waiting > 0 && waiting as u64 * self.nanos_a_poll.get() < SHORT_WAIT
+        waiting > 0 && self.time_for(waiting) < SHORT_WAIT
     }
 
     /// The running task wakes or spawns another. Returns whether it is likely to keep that one waiting, as a

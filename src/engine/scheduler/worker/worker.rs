@@ -20,7 +20,7 @@ use crate::engine::scheduler::stats::WorkerStats;
 use crate::engine::task::{BlockCache, End, Ran};
 use crate::engine::timer::{Tick, real_now};
 
-/// With this many tasks waiting, a worker has asked for help already, or its maintenance will.
+/// With this many tasks waiting, a normal task's wake leaves asking for help to maintenance, or to rescue.
 const HELP_ASKED: usize = 4;
 
 pub(crate) struct Worker {
@@ -138,7 +138,7 @@ impl Worker {
         // After a short wait for its turn, a task finds more to do (the `actors` and `join-1k` rows).
         let wants_help = if self.round.is_short_wait(waiting) || self.round.note_wake() {
             self.push(Place::In(Lane::Woken), task);
-            waiting < HELP_ASKED || !self.is_soon_rescued
+            waiting < HELP_ASKED || !self.is_soon_rescued || !self.queue.is_all_normal()
         } else {
             self.push(Place::Next, task) || self.queue.has_backlog()
         };
