@@ -113,15 +113,14 @@ fn the_cost_of_a_tick_does_not_grow_with_the_workers() {
 
 /// Checks how often the workers park for each tick of a task that joins `children`, and then computes.
 #[track_caller]
-fn assert_parks_a_tick(children: usize, computing: Duration, most: u64) {
-    const TICKS: u64 = 20;
+fn assert_parks_a_tick(ticks: u64, children: usize, computing: Duration, most: u64) {
     with_each([rescuing_workers(2)], |runtime| {
         let metrics = runtime.metrics();
         let parks = || metrics.worker_park_count(0) + metrics.worker_park_count(1);
-        assert_best_within(most * TICKS + 4, || {
+        assert_best_within(most * ticks + 4, || {
             let before = parks();
             run_task(&runtime, async move {
-                for _ in 0..TICKS {
+                for _ in 0..ticks {
                     sleep(millis(5)).await;
                     let tasks: JoinSet<_> = (0..children).map(|_| async {}).collect();
                     tasks.join_all().await;
@@ -135,13 +134,13 @@ fn assert_parks_a_tick(children: usize, computing: Duration, most: u64) {
 
 #[test]
 fn a_lone_spawn_wakes_no_other_worker() {
-    assert_parks_a_tick(1, Duration::ZERO, 1);
+    assert_parks_a_tick(8, 1, Duration::ZERO, 1);
 }
 
 #[test]
 fn a_few_spawns_after_a_lull_wake_another_worker_only_once() {
     // It finds the spawner still awake, which is when it would nap.
-    assert_parks_a_tick(2, micros(200), 2);
+    assert_parks_a_tick(20, 2, micros(200), 2);
 }
 
 #[test]

@@ -109,7 +109,7 @@ mod tests {
     fn filters_match_sections_and_whole_words() {
         assert_eq!(selected("x streams").unwrap().len(), 10);
         assert_eq!(selected("x join-1").unwrap(), ["join-1"]);
-        assert_eq!(selected("x echo").unwrap(), ["echo-1", "echo-64"]);
+        assert_eq!(selected("x echo").unwrap(), ["echo-1", "echo-2", "echo-64"]);
     }
 
     #[test]
