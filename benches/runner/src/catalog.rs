@@ -165,12 +165,13 @@ fn tasks() -> Vec<Row> {
 #[rustfmt::skip]
 fn channels() -> Vec<Row> {
     let row = |workload, size, title| Row::new(workload, size, title).with(CHANNELS);
+    let stages = |micros| Row::new("stages", micros, "a message between two tasks that each compute for # µs").on(&[2]);
     vec![
         row("ping-pong", 200, "ping-pong over bounded channels, # pairs").with(RUNTIMES).on(OVERSUBSCRIBED),
         row("scattered-ping-pong", 200, "ping-pong, # pairs started in a random order").on(&[2]),
         row("pipeline", 8, "a message through a pipeline of # stages").on(OVERSUBSCRIBED),
-        Row::new("stages", 2, "a message between two tasks that each compute for # µs").on(&[2]),
-        Row::new("stages", 100, "a message between two tasks that each compute for # µs").on(&[2]),
+        stages(2),
+        stages(100),
         row("senders", 50, "a message from # senders that wait for room").on(OVERSUBSCRIBED),
         row("senders-threads", 4, "a message from # plain threads that wait for room"),
         row("merge", 8, "a message from # senders with room for 64 each").with(&[FanIn]),

@@ -102,7 +102,7 @@ impl Poller {
         }
         // Setting the timer can cost ten polls, and under load events are there already (`connect-2`).
         if has_sources
-            && PollTimer::IS_A_CALL
+            && PollTimer::IS_IN_KERNEL
             && !self.timer_suits(worker, now, deadline)
             && !poll(&mut self.poll, &mut self.events, Some(Duration::ZERO)).is_empty()
         {

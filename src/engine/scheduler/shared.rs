@@ -151,7 +151,7 @@ impl Shared {
     }
 
     pub(super) fn look_once(&self, now: Tick) {
-        self.patrol(now);
+        self.patrol(now, self.oldest_beat(now));
         if let Some(reporting) = &self.config.stall_reporting {
             (self.peers.iter()).for_each(|peer| peer.stopwatch.check(reporting, now));
         }
@@ -161,15 +161,20 @@ impl Shared {
     #[inline]
     pub(super) fn patrol_if_due(&self, now: Tick) {
         if self.patrol.is_due(now) {
-            self.patrol(now);
-            let beats = self.peers.iter().map(|peer| peer.heartbeat.last());
-            (self.sleep.alarm()).put_off(self.sleep.idle(), now, beats.fold(now, Tick::min));
+            let oldest_beat = self.oldest_beat(now);
+            self.patrol(now, oldest_beat);
+            (self.sleep.alarm()).put_off(self.sleep.idle(), now, oldest_beat);
         }
     }
 
+    fn oldest_beat(&self, now: Tick) -> Tick {
+        let beats = self.peers.iter().map(|peer| peer.heartbeat.last());
+        beats.fold(now, Tick::min)
+    }
+
     /// Finds the stuck workers, and wakes a parked one if they leave it something to do.
-    fn patrol(&self, now: Tick) {
-        (self.patrol).walk(now, self.peers.iter().map(|peer| &peer.heartbeat));
+    fn patrol(&self, now: Tick, oldest_beat: Tick) {
+        self.patrol.walk(now, oldest_beat);
         if self.stuck_peers().next().is_none() || self.sleep.idle().awake() == self.peers.len() {
             return;
         }

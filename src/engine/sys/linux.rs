@@ -95,8 +95,8 @@ impl Alarm {
 pub(crate) struct PollTimer(TimerFd);
 
 impl PollTimer {
-    /// Whether [`Self::set`] makes a system call.
-    pub(crate) const IS_A_CALL: bool = true;
+    /// Whether it is a kernel timer, which is precise, and costs a system call to set.
+    pub(crate) const IS_IN_KERNEL: bool = true;
 
     pub(crate) fn new(registry: &mio::Registry, token: mio::Token) -> io::Result<Self> {
         let timer = TimerFd::new(libc::CLOCK_MONOTONIC)?;

@@ -57,7 +57,7 @@ impl Alarm {
 pub(crate) struct PollTimer;
 
 impl PollTimer {
-    pub(crate) const IS_A_CALL: bool = false;
+    pub(crate) const IS_IN_KERNEL: bool = false;
 
     pub(crate) fn new(_: &mio::Registry, _: mio::Token) -> io::Result<Self> {
         Ok(Self)

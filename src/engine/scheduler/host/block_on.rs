@@ -107,7 +107,7 @@ impl SchedulerRef {
     fn serve_while_closing(&self) {
         let mut wakers = Vec::new();
         self.sleep.driver().catch_up(&mut wakers);
-        if let Some(tick) = self.next_deadline().filter(|_| wakers.is_empty()) {
+        if let Some(tick) = wakers.is_empty().then(|| self.next_deadline()).flatten() {
             // Only a paused clock moves.
             self.time.advance_to(tick);
         }

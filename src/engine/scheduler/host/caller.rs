@@ -66,6 +66,7 @@ impl Caller {
     /// Returns after a wake, or after about `timeout`. It first spins, for the `block-on` row,
     /// but only briefly unless it `has_spare_core`.
     pub(super) fn sleep(&self, timeout: Option<Duration>, has_spare_core: impl Fn() -> bool) {
+        /// A quick reply comes within this many looks, so they are made in any case.
         const FREE_LOOKS: u32 = 12;
         thread_local! {
             static SPINNER: Spinner = const { Spinner::new() };

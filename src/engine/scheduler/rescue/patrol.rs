@@ -68,12 +68,12 @@ impl Patrol {
         now >= self.next_at.load(Relaxed)
     }
 
-    pub(crate) fn walk<'a>(&self, now: Tick, mut heartbeats: impl Iterator<Item = &'a Heartbeat>) {
+    pub(crate) fn walk(&self, now: Tick, oldest_beat: Tick) {
         if self.limit != NEVER {
-            let oldest = now.saturating_sub(self.limit);
-            let any_stuck = heartbeats.any(|heartbeat| heartbeat.last() < oldest);
+            let too_old = now.saturating_sub(self.limit);
+            let any_stuck = oldest_beat < too_old;
             self.stuck_before
-                .store(if any_stuck { oldest } else { 0 }, Relaxed);
+                .store(if any_stuck { too_old } else { 0 }, Relaxed);
             self.next_at
                 .store(now.saturating_add(self.limit / 8 * 3), Relaxed);
         }

@@ -14,6 +14,7 @@ pub(super) const ROUND: u64 = 40_000;
 const WORTH_SHARING: u64 = 100_000;
 /// Two polls of this length end sooner side by side, even so (the `heavy-echo` row).
 const HEAVY_POLL: u64 = 15_000;
+/// Behind less work than this, a woken task has no need to jump the queue.
 const SHORT_WAIT: u64 = 100_000;
 /// No thread sleeps and wakes within this time.
 const BRIEF_PARK: u64 = 8_000;
@@ -102,9 +103,8 @@ impl Round {
 
     /// Whether the work so far and `waiting` more polls would repay waking another worker.
     pub(super) fn is_worth_sharing(&self, now: Tick, waiting: usize) -> bool {
-        self.time_for(waiting)
-            .saturating_add(now.saturating_sub(self.busy_since.get()))
-            > WORTH_SHARING
+        let so_far = now.saturating_sub(self.busy_since.get());
+        so_far.saturating_add(self.time_for(waiting)) > WORTH_SHARING
             || (waiting > 1 && self.nanos_a_poll.get() > HEAVY_POLL)
     }
 

@@ -146,8 +146,7 @@ impl Search {
         let was_searching = self.is_searching.take();
         let was_woken_for_nothing = self.was_asked_for.take() && was_searching;
         // Where the shortest wait is a tick of the system's, a nap would hold new work up for that.
-        let can_nap =
-            PollTimer::timeout_for(Duration::ZERO).is_none() || cfg!(all(test, fusee_loom));
+        let can_nap = PollTimer::IS_IN_KERNEL || cfg!(all(test, fusee_loom));
         let would_nap =
             (self.is_napping.take() || was_woken_for_nothing) && !self.is_after_lull.get();
         (was_searching, can_nap && would_nap)
